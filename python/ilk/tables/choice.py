@@ -7,6 +7,7 @@ import numpy as np
 
 from ilk.core.wording import listed, quote
 from ilk.tables.identifiers import why_not_a_measurement
+from ilk.tables.spelling import is_number
 from ilk.tables.table import Table
 
 _CONSTANT = "one value throughout"
@@ -57,7 +58,7 @@ def choose_numeric_columns(
 
 def _why_unusable(table: Table, name: str) -> str | None:
     if name not in table.number_columns:
-        return "text"
+        return "mostly text" if any(map(is_number, table.sample[name])) else "text"
     values = table.number_columns[name].values
     if np.isnan(values).all():
         return "empty"

@@ -161,9 +161,9 @@ def _is_header(line: int, cells: list[str], below: list[Row], numeric: list[int]
     )
     if not counts_up and not words:
         return False
-    if counts_up and (words or _are_positions_or_years(numbers, below)):
+    if counts_up and (words or not cells[0] or _are_positions_or_years(numbers, below)):
         return True
-    if counts_up and len(numbers) < 4:
+    if counts_up and len(numbers) < 4 and numbers != ["0", "1", "2"]:
         return False
     raise ValueError(
         f"line {line} could be a header or data (it has {quote((words or numbers)[0])} and "

@@ -52,13 +52,14 @@ class Records:
 
     def blocks(self) -> list[tuple[int, int]]:
         """Ranges of rows small enough to hold as Python strings."""
-        step = max(_BLOCK_CELLS // self.width, 1)
+        # pandas has a fixed cost for each column of each block, so wide tables get larger blocks.
+        step = _BLOCK_CELLS // min(self.width, 4096)
         return [(start, min(start + step, len(self))) for start in range(0, len(self), step)]
 
     def parse(self, start: int, stop: int, columns: Sequence[int], **options: Any) -> pd.DataFrame:
         """Run pandas' C parser on consecutive rows. Columns are named by position."""
         # A full-width first line keeps pandas from inferring a width from the rows.
-        header = self.dialect.separator.join(["_"] * self.width).encode() + b"\n"
+        header = self.dialect.separator.join(map(str, range(self.width))).encode() + b"\n"
         frame: pd.DataFrame = pd.read_csv(
             io.BytesIO(header + self.slice(start, stop)),
             sep=self.dialect.separator,
@@ -106,7 +107,9 @@ def find_records(
     def consist_of(pattern: bytes) -> NDArray[np.bool_]:
         found = re.finditer(rb"\n(?:" + pattern + rb")(?=\n)", lines.text)
         offsets = np.fromiter((match.start() + 1 for match in found), np.int64)
-        return np.isin(first, np.searchsorted(lines.starts, offsets)) & np.asarray(first == last)
+        matching = np.isin(first, np.searchsorted(lines.starts, offsets))
+        matching[first != last] = False
+        return matching
 
     separator = re.escape(dialect.separator.encode())
     empty = consist_of(rb"(?:[ \t\x1a" + separator + rb']|\xc2\xa0|""(?!"))*')

@@ -4,6 +4,7 @@ import gzip
 import io
 import math
 import zlib
+from collections.abc import Iterable, Iterator
 from typing import IO
 
 import charset_normalizer
@@ -26,10 +27,9 @@ def read_text(stream: IO[bytes]) -> bytes:
     The text stays in UTF-8: pandas parses that directly, and one emoji would make a str four
     times the size.
     """
-    too_large = f"the table is larger than the limit of {limits.MAX_BYTES:,} bytes"
-    raw = _read_at_most(stream, limits.MAX_BYTES, too_large)
+    raw = _collect(iter(lambda: stream.read(_BLOCK_BYTES), b""))
     if raw.startswith(b"\x1f\x8b"):
-        raw = _gunzip(raw, too_large)
+        raw = _collect(_gunzip(io.BytesIO(raw)))
     for signature, kind in _OTHER_FORMATS.items():
         if raw.startswith(signature):
             raise ValueError(f"this is {kind}, not a text table; export it as CSV")
@@ -54,24 +54,26 @@ def read_text(stream: IO[bytes]) -> bytes:
     return text if text.endswith(b"\n") else text + b"\n"
 
 
-def _read_at_most(stream: IO[bytes] | gzip.GzipFile, limit: int, complaint: str) -> bytes:
+def _collect(blocks: Iterable[bytes]) -> bytes:
     collected = io.BytesIO()
-    while block := stream.read(_BLOCK_BYTES):
+    for block in blocks:
         collected.write(block)
-        if collected.tell() > limit:
-            raise ValueError(complaint)
+        if collected.tell() > limits.MAX_BYTES:
+            raise ValueError(f"the table is larger than the limit of {limits.MAX_BYTES:,} bytes")
     return collected.getvalue()
 
 
-def _gunzip(packed: bytes, too_large: str) -> bytes:
-    limit = max(limits.GZIP_RATIO_EXEMPT_BYTES, limits.MAX_GZIP_RATIO * len(packed))
-    complaint = (
-        f"the gzip file unpacks to more than {limits.MAX_GZIP_RATIO} times its size; "
-        "if you trust it, unpack it first"
-    )
-    if limit > limits.MAX_BYTES:
-        limit, complaint = limits.MAX_BYTES, too_large
+def _gunzip(packed: IO[bytes]) -> Iterator[bytes]:
+    """The ratio is checked as the blocks come, so that a bomb is refused near its start."""
+    stream = gzip.GzipFile(fileobj=packed)
     try:
-        return _read_at_most(gzip.GzipFile(fileobj=io.BytesIO(packed)), limit, complaint)
+        while block := stream.read(_BLOCK_BYTES):
+            allowed = max(limits.GZIP_RATIO_EXEMPT_BYTES, limits.MAX_GZIP_RATIO * packed.tell())
+            if stream.tell() > allowed:
+                raise ValueError(
+                    f"the gzip file unpacks to more than {limits.MAX_GZIP_RATIO} times its size; "
+                    "if you trust it, unpack it first"
+                )
+            yield block
     except (OSError, EOFError, zlib.error) as error:
         raise ValueError(f"the gzip file is damaged or cut short ({error})") from error

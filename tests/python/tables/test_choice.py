@@ -33,6 +33,7 @@ def table_of(columns, **to_csv):
         ("start_date", RANDOM.integers(45_000, 45_300, N), "dates"),
         ("class", RANDOM.integers(0, 3, N), "labels"),
         ("city", RANDOM.choice(["Oslo", "Rome"], N), "text"),
+        ("lead", RANDOM.choice(["<0.1", "<0.1", "<0.1", "0.4"], N), "mostly text"),
         ("flag", RANDOM.random(N) < 0.5, "text"),
         ("note", [None] * N, "empty"),
         ("version", [2.5] * N, "one value throughout"),
