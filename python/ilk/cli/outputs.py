@@ -1,0 +1,51 @@
+"""Checks on the files that a command will write, made before it starts work."""
+
+import importlib.util
+import os
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from ilk.core.atomic import check_writable
+
+_PICTURE_FORMATS = ("png", "svg", "pdf", "jpg", "jpeg")
+
+
+def check_outputs(inputs: Mapping[str, str | None], outputs: Mapping[str, str | None]) -> None:
+    """Refuse an output that cannot be written, or that is also an input or another output.
+
+    Both mappings go from the name of an argument to its path, if it was given.
+    """
+    claimed = {role: path for role, path in inputs.items() if path is not None}
+    for option, path in outputs.items():
+        if path is None:
+            continue
+        if path in ("", "-"):
+            raise ValueError(f"{option} needs the name of a file")
+        check_writable(path)
+        for role, other in claimed.items():
+            if _same_file(path, other):
+                raise ValueError(f"{option} {path} would overwrite {role}; choose another name")
+        claimed[f"the file of {option}"] = path
+
+
+def picture_format(path: str) -> str:
+    """The format that a file name asks for, if pictures can be drawn at all."""
+    extension = Path(path).suffix.lower().removeprefix(".")
+    if extension not in _PICTURE_FORMATS:
+        raise ValueError(f"--plot {path}: the name must end in .png, .svg, .pdf or .jpg")
+    if importlib.util.find_spec("matplotlib") is None:
+        raise ValueError('--plot needs matplotlib; in ilk\'s folder, run pip install ".[plot]"')
+    return extension
+
+
+def _same_file(path: str, other: str) -> bool:
+    if not os.path.exists(path):
+        return os.path.realpath(path) == os.path.realpath(other)
+    if not os.path.isfile(path):
+        return False
+    try:
+        other_status = os.fstat(sys.stdin.fileno()) if other == "-" else os.stat(other)
+    except (OSError, AttributeError):  # no such file, or no standard input
+        return False
+    return os.path.samestat(os.stat(path), other_status)
