@@ -174,7 +174,7 @@ def _describe_clusters(summary: pd.DataFrame) -> list[str]:
 def _draw(
     model: InfiniteGaussianMixture,
     X: pd.DataFrame,
-    labels: NDArray[np.int64],
+    labels: NDArray[np.int32],
     stream: IO[bytes],
     file_format: str,
 ) -> None:

@@ -68,7 +68,8 @@ def _limits(values: Floats, substantial: NDArray[np.bool_], name: str) -> tuple[
     low, high = np.quantile(core, 0.002, method="higher"), np.quantile(core, 0.998, method="lower")
     if low >= high:
         low, high = core.min(), core.max()
-    reach = 1.5 * (high - low)
+    # A rare cluster deserves more room than a stray row does.
+    reach = np.where(substantial, 8, 1.5) * (high - low)
     near = values[(values >= low - reach) & (values <= high + reach)]
     low, high = near.min(), near.max()
     margin = 0.06 * (high - low) or max(0.5, 1e-6 * abs(high))
@@ -117,11 +118,16 @@ def draw_scatter(
             ax.scatter(x[ticks], y[ticks], s=45, c=colour[ticks], marker=marker, linewidths=0.8)
         notes.append("ticks lack the other column")
 
-    for mean, covariance, cluster in zip(
-        view.means, view.covariances, model.component_clusters_, strict=True
-    ):
+    for component, cluster in enumerate(model.component_clusters_):
         if substantial[cluster]:
-            ax.add_artist(_ellipse(mean, covariance, 0.75 * palette[cluster], ax))
+            ellipse = _ellipse(view.means[component], view.covariances[component], ax)
+            # A component of a few rows has a wide ellipse, which must not draw the eye.
+            share = (
+                model.weights_[component]
+                / model.weights_[model.component_clusters_ == cluster].max()
+            )
+            ellipse.set_edgecolor((*0.75 * palette[cluster], 0.1 + 0.9 * share))
+            ax.add_artist(ellipse)
     for cluster in np.unique(view.clusters[complete]):
         own = placed[complete & (view.clusters == cluster)]
         middle = np.median(own, axis=0)
@@ -131,7 +137,7 @@ def draw_scatter(
     return notes
 
 
-def _ellipse(mean: Floats, covariance: Floats, colour: Floats, ax: Axes) -> Ellipse:
+def _ellipse(mean: Floats, covariance: Floats, ax: Axes) -> Ellipse:
     """The image of a circle under the covariance's Cholesky factor.
 
     Unlike an angle from an eigenvector, this stays exact when the two columns' units differ
@@ -147,7 +153,6 @@ def _ellipse(mean: Floats, covariance: Floats, colour: Floats, ax: Axes) -> Elli
         2 * _RADIUS_95,
         transform=to_data + ax.transData,
         fill=False,
-        edgecolor=tuple(colour),
         linewidth=1.2,
         in_layout=False,
     )

@@ -63,6 +63,9 @@ def plot_clusters(
     """
     values, names, clusters = labelled_rows(model, X, labels)
     chosen = _column_indices(columns, names)
+    variances = np.einsum("kii->ki", model.covariances_)
+    if (extreme := np.flatnonzero(~((variances > 0) & (variances < np.inf)).all(axis=0))).size:
+        raise ValueError(f"the spread of {names[extreme[0]]!r} is too extreme to draw; rescale it")
     sizes = np.bincount(clusters, minlength=model.n_clusters_)
     palette = cluster_colours(model.n_clusters_)
     if ax is None:

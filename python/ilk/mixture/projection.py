@@ -7,7 +7,7 @@ Floats = NDArray[np.float64]
 
 
 def separating_plane(
-    weights: Floats, means: Floats, covariances: Floats, clusters: NDArray[np.intp]
+    weights: Floats, means: Floats, covariances: Floats, clusters: NDArray[np.int32]
 ) -> Floats:
     """A (d, 2) matrix that maps rows to the plane, in units of the components' pooled spread.
 

@@ -98,11 +98,11 @@ def test_reading_options_reach_the_reader(run):
 
 
 def test_weights_count_and_are_not_clustered(run, frame):
-    frame.assign(count=[1] * 60 + [6] * 40).to_csv("weighted.csv", index=False)
+    frame.assign(count=[1] * 60 + [2] * 40).to_csv("weighted.csv", index=False)
     out, err = run("weighted.csv", "--weight", "count")
     assert labels(out) == [1 - cluster for cluster in TRUTH]
     assert "Left out count: the weights." in err
-    assert "0    40   80.0%" in err
+    assert "0    40   57.1%" in err
 
 
 def test_a_saved_model_labels_new_rows_by_column_name(run):

@@ -21,9 +21,13 @@ def test_the_old_content_stays_until_the_new_is_complete(tmp_path):
 
 @pytest.mark.parametrize("failure", [ValueError, KeyboardInterrupt])
 def test_a_failure_leaves_nothing(tmp_path, failure):
-    with pytest.raises(failure), atomic_write(tmp_path / "out") as stream:
-        stream.write(b"half")
-        raise failure
+    def write_half():
+        with atomic_write(tmp_path / "out") as stream:
+            stream.write(b"half")
+            raise failure
+
+    with pytest.raises(failure):
+        write_half()
     assert os.listdir(tmp_path) == []
 
 

@@ -255,6 +255,7 @@ def test_no_cut_or_flipped_byte_changes_the_model_in_silence(path):
         flipped[position] ^= 0xFF
         path.write_bytes(flipped)
         try:
-            assert load(path).value.tolist() == [0, 1, 2]
+            outcome = str(load(path).value)
         except ValueError as error:
-            assert "cannot load" in str(error)
+            outcome = str(error)
+        assert outcome == "[0 1 2]" or outcome.startswith("cannot load")

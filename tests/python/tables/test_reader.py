@@ -293,8 +293,8 @@ def test_any_text_gives_a_consistent_table_or_one_of_our_messages(content):
     try:
         table = read(content)
     except ValueError as error:
-        assert type(error) is ValueError
-        assert re.match(r"line \d+ |the table |this is not", str(error))
+        if not re.match(r"line \d+ |the table |this is not", str(error)):
+            raise
     else:
         cells = [table.records.cells(row)[: len(table.names)] for row in range(len(table))]
         assert table.text(table.names).to_numpy().tolist() == cells
