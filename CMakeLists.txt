@@ -1,0 +1,45 @@
+cmake_minimum_required(VERSION 3.21)
+project(ilk VERSION 0.1.0 LANGUAGES CXX)
+
+option(ILK_OPENMP "Use OpenMP if the compiler has it" ON)
+option(ILK_BUILD_TESTS "Build the C++ tests" OFF)
+option(ILK_BUILD_BENCHMARKS "Build the C++ benchmark programs" OFF)
+option(ILK_BUILD_PYTHON "Build the Python extension modules" ${SKBUILD})
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+include(GNUInstallDirs)
+include(third_party/eigen.cmake)
+
+add_library(ilk INTERFACE)
+add_library(ilk::ilk ALIAS ilk)
+target_include_directories(ilk INTERFACE
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/cpp/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_compile_features(ilk INTERFACE cxx_std_20)
+target_link_libraries(ilk INTERFACE Eigen3::Eigen)
+
+if(ILK_OPENMP)
+  find_package(OpenMP COMPONENTS CXX)
+endif()
+if(ILK_OPENMP AND OpenMP_CXX_FOUND)
+  set(ILK_USES_OPENMP ON)
+  target_link_libraries(ilk INTERFACE OpenMP::OpenMP_CXX)
+else()
+  set(ILK_USES_OPENMP OFF)
+endif()
+
+if(ILK_BUILD_PYTHON)
+  add_subdirectory(cpp/bindings)
+else()
+  include(cmake/install.cmake)
+endif()
+if(ILK_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+endif()
+if(ILK_BUILD_BENCHMARKS)
+  add_subdirectory(bench/cpp)
+endif()

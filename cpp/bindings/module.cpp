@@ -1,0 +1,14 @@
+// The extension module. It is built once for each instruction set, as ILK_MODULE.
+#include "common.hpp"
+
+PYBIND11_MODULE(ILK_MODULE, module) {
+  module.def("default_threads", &ilk::default_threads);
+#ifdef _OPENMP
+  module.attr("openmp") = true;
+#else
+  module.attr("openmp") = false;
+#endif
+  const auto mixture = module.def_submodule("mixture");
+  ilk::bindings::register_mixture(mixture);
+  ilk::bindings::register_mixture_sampler(mixture);
+}

@@ -1,0 +1,47 @@
+// Adds rows to a model that holds only a summary of its past.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "ilk/mixture/model.hpp"
+#include "ilk/mixture/options.hpp"
+#include "ilk/mixture/search.hpp"
+
+namespace ilk::mixture::detail {
+
+inline void drop_empty(Summary& summary) {
+  const double least = 1e-6 * std::min(summary.count(), 1.0);
+  std::vector<int> target;
+  int kept = 0;
+  for (const Moments& part : summary.parts) target.push_back(part.count > least ? kept++ : -1);
+  if (kept < summary.size()) summary = summary.regrouped(target, kept);
+}
+
+/// Places live rows among the model's components, which hold `past`, and opens more if they pay.
+inline void absorb(Model& model, const Rows& rows, Summary past, const Options& options,
+                   Random random, const Runner& runner) {
+  if (rows.size() == 0) {
+    model.summary = std::move(past);
+  } else {
+    std::vector<Moments> start = past.parts;
+    for (Index k = 0; k < past.size(); ++k)
+      if (start[k].count < model.summary.parts[k].count) start[k] += model.summary.parts[k];
+    Search search({rows, std::move(start), std::move(past), runner},
+                  {model.base, model.floor, kSearchConcentration}, std::nullopt,
+                  options.max_components, random);
+    search.grow(16);
+    search.climb(6);
+    model.summary = search.partition().summary();
+  }
+  drop_empty(model.summary);
+}
+
+inline void relearn_prior(Model& model, Covariance type, const Runner& runner) {
+  model.base =
+      PriorLearner(type, model.floor).best_evidence(model.summary.parts, runner).second.base();
+}
+
+}  // namespace ilk::mixture::detail

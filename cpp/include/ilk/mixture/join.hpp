@@ -1,0 +1,189 @@
+// Joins components into clusters. A skewed, flat or curved group takes several Gaussians to cover,
+// and these rules tell such pieces from groups that merely touch. They read only the summary, so
+// they serve a stream as well as a table.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <vector>
+
+#include "ilk/core/parallel.hpp"
+#include "ilk/mixture/model.hpp"
+#include "ilk/mixture/valley.hpp"
+
+namespace ilk::mixture {
+
+class Joiner {
+ public:
+  Joiner(const Model& model, const Runner& runner)
+      : runner_(runner),
+        components_(model.prior().components(model.summary.parts)),
+        overlap_(model.summary.overlap),
+        total_(model.summary.count()),
+        group_(Labels::LinSpaced(size(), 0, size() - 1)),
+        gaussians_(size()),
+        height_(size()) {
+    runner.parallel_for(
+        size(), size() * model.base.scale.size() * model.base.block_size(), [&](Index k) {
+          const auto& [count, posterior] = components_[k];
+          gaussians_[k] = {count, posterior.mean, posterior.covariance()};
+          // The floor goes in a second time, or the steps of a rounded column would pass for
+          // valleys.
+          diagonal_of(gaussians_[k].covariance) += model.floor;
+          height_[k] = std::log(count) - Cholesky(gaussians_[k].covariance).log_determinant() / 2;
+        });
+    peak_ = height_;
+    find_links();
+  }
+
+  /// The cluster of each component, numbered from 0.
+  Labels clusters() {
+    for (const Link& link : links_)
+      if (lacks_valley(link) || entangled(link)) join(link);
+    join_chains();
+    join_specks();
+    std::vector<int> number(size(), -1);
+    int count = 0;
+    Labels result(size());
+    for (int k = 0; k < size(); ++k) {
+      if (number[group_[k]] < 0) number[group_[k]] = count++;
+      result[k] = number[group_[k]];
+    }
+    return result;
+  }
+
+ private:
+  struct Link {
+    int a, b;
+    /// The share of the information in "a or b?" that a row leaves unknown. For equal Gaussians 2,
+    /// 3 and 4 deviations apart it is 0.51, 0.24 and 0.09.
+    double confusion;
+  };
+
+  static constexpr double kTouching = 0.1;  // a confusion: about 4 deviations apart
+  static constexpr double kShallow =
+      0.92;  // a valley ratio; Gaussians 3 deviations apart give 0.64
+  static constexpr double kLikeHeight = 8;
+
+  [[nodiscard]] int size() const { return static_cast<int>(components_.size()); }
+  [[nodiscard]] double count(int k) const { return components_[k].weight; }
+
+  void find_links() {
+    for (int b = 0; b < size(); ++b) {
+      for (int a = 0; a < b; ++a) {
+        const double entropy =
+            count(a) * std::log1p(count(b) / count(a)) + count(b) * std::log1p(count(a) / count(b));
+        if (overlap_(a, b) > 0.02 * entropy) links_.push_back({a, b, overlap_(a, b) / entropy});
+      }
+    }
+    std::ranges::stable_sort(links_, std::greater{}, &Link::confusion);
+  }
+
+  // In a small table a component has to differ a lot to be found at all, while a large table gives
+  // one to every slight bend of the density. So fewer rows must be more confused to be joined.
+  [[nodiscard]] bool confused_for_its_size(const Link& link) const {
+    return link.confusion > std::max(0.05, 4 / std::sqrt(count(link.a) + count(link.b)));
+  }
+
+  [[nodiscard]] bool lacks_valley(const Link& link) const {
+    return confused_for_its_size(link) &&
+           valley_between(gaussians_[link.a], gaussians_[link.b]).ratio > kShallow;
+  }
+
+  // Tiles of a flat region have ripples between them, but each overlaps its neighbours on all
+  // sides: by about a nat a row, three times as much as a pair of Gaussians 3 deviations apart.
+  [[nodiscard]] bool entangled(const Link& link) const {
+    const auto surrounded = [&](int k) { return overlap_.col(k).sum() > 0.9 * count(k); };
+    return link.confusion > kTouching && confused_for_its_size(link) && surrounded(link.a) &&
+           surrounded(link.b);
+  }
+
+  // A low component, such as a shared tail or background, may join one cluster but never bridges
+  // two: both ends of a link must reach 0.3 of the lower cluster's peak.
+  void join(const Link& link) {
+    const double lower_peak = std::min(peak_[group_[link.a]], peak_[group_[link.b]]);
+    if (std::min(height_[link.a], height_[link.b]) >= lower_peak + std::log(0.3))
+      unite(link.a, link.b);
+  }
+
+  void unite(int a, int b) {
+    const int kept = group_[a];
+    const int dropped = group_[b];
+    peak_[kept] = std::max(peak_[kept], peak_[dropped]);
+    std::ranges::replace(group_, dropped, kept);
+  }
+
+  // Four or more components of like height, linked far more closely to each other than to anything
+  // else, are one curved or flat shape. If they are nearly the whole table, nothing sets the scale
+  // of "far", and they stay apart as groups that touch.
+  void join_chains() {
+    std::vector<Link> level;
+    for (const Link& link : links_)
+      if (std::abs(height_[link.a] - height_[link.b]) < std::log(kLikeHeight))
+        level.push_back(link);
+    Labels chain = Labels::LinSpaced(size(), 0, size() - 1);
+    for (auto link = level.begin(); link != level.end() && link->confusion > kTouching; ++link) {
+      const int id = chain[link->a];
+      const int other = chain[link->b];
+      if (id == other) continue;
+      std::ranges::replace(chain, other, id);
+      const auto ends_inside = [&](const Link& each) {
+        return (chain[each.a] == id ? 1 : 0) + (chain[each.b] == id ? 1 : 0);
+      };
+      const auto way_out =
+          std::find_if(link, level.end(), [&](const Link& each) { return ends_inside(each) == 1; });
+      const bool isolated = way_out == level.end() || 3 * way_out->confusion < link->confusion;
+      if (!isolated || (chain.array() == id).count() < 4 || share_of_clusters(chain, id) > 0.8)
+        continue;
+      for (auto inner = level.begin(); inner <= link; ++inner)
+        if (ends_inside(*inner) == 2) join(*inner);
+    }
+  }
+
+  // The share of all rows in the clusters that a chain reaches.
+  [[nodiscard]] double share_of_clusters(const Labels& chain, int id) const {
+    std::vector<bool> reached(size());
+    for (int k = 0; k < size(); ++k)
+      if (chain[k] == id) reached[group_[k]] = true;
+    double sum = 0;
+    for (int k = 0; k < size(); ++k) sum += reached[group_[k]] ? count(k) : 0;
+    return sum / total_;
+  }
+
+  // A few stray rows are a cluster only if the gap before them is wide enough to be sure of: a flat
+  // density would have put 5 rows there, and e^-5 is under 1%.
+  void join_specks() {
+    const Eigen::MatrixXf scores = score_means(components_, runner_);
+    Vector sizes = Vector::Zero(size());
+    for (int k = 0; k < size(); ++k) sizes[group_[k]] += count(k);
+    const Labels before = group_;
+    const auto size_at = [&](int k) { return sizes[before[k]]; };
+    for (int k = 0; k < size(); ++k) {
+      if (height_[k] < peak_[before[k]] || group_[k] != before[k]) continue;
+      int host = -1;
+      for (int other = 0; other < size(); ++other) {
+        const bool dwarfs =
+            size_at(k) < 6 ? size_at(other) > 4 * size_at(k) : size_at(other) > 50 * size_at(k);
+        if (dwarfs && (host < 0 || scores(other, k) > scores(host, k))) host = other;
+      }
+      if (host >= 0 && valley_between(gaussians_[host], gaussians_[k]).missing < 5) unite(host, k);
+    }
+  }
+
+  const Runner& runner_;
+  std::vector<Component> components_;
+  const Matrix& overlap_;
+  double total_;
+  Labels group_;
+  std::vector<Gaussian> gaussians_;
+  Vector height_;  // the log density of each component at its mean, up to a constant
+  Vector peak_;    // the greatest height in each group
+  std::vector<Link> links_;
+};
+
+inline Labels join_components(const Model& model, const Runner& runner) {
+  return Joiner(model, runner).clusters();
+}
+
+}  // namespace ilk::mixture

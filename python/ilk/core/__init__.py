@@ -1,0 +1,1 @@
+"""What every family shares: the extension, argument checks, progress and model files."""
