@@ -159,7 +159,7 @@ class InfiniteGaussianMixture(ClusterMixin, Estimator):
         `options` are those of `gibbs`, but for `prior`.
         """
         table = self._table(X)
-        own = {"random_state": self.random_state, "n_jobs": self.n_jobs, "progress": self.progress}
+        own = {name: getattr(self, name) for name in ("random_state", "n_jobs", "progress")}
         return run_sampler(
             _core.sample_posterior, table, self._state, n_draws=n_draws, **(own | options)
         )
@@ -207,7 +207,7 @@ class InfiniteGaussianMixture(ClusterMixin, Estimator):
             self.labels_: Labels = labels
             self.component_labels_: Labels = component_labels
             self._state: dict[str, Any] = state
-            vars(self).update(_describe(state))
+            self.__dict__.update(_describe(state))
         return self
 
     def _check_state(self) -> None:

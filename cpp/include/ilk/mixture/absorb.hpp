@@ -34,7 +34,7 @@ inline void absorb(Model& model, const Rows& rows, Summary past, const Options& 
                   options.max_components, random);
     search.grow(16);
     search.climb(6);
-    model.summary = search.partition().summary();
+    model.summary = search.summary();
   }
   drop_empty(model.summary);
 }

@@ -1,6 +1,7 @@
 // The moments of a weighted selection of rows, in double precision.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <optional>
@@ -19,6 +20,22 @@ struct Member {
   int row;
   float weight;
 };
+
+/// The members of a component as rows of their own, weighted by their shares. Slight members are
+/// left out to save time.
+inline Rows member_rows(const Rows& rows, std::span<const Member> members) {
+  const auto counts = [&](const Member& member) {
+    return member.weight > 0.03F * rows.weights[member.row];
+  };
+  Rows local(std::ranges::count_if(members, counts), rows.dimension);
+  Index next = 0;
+  for (const Member& member : members) {
+    if (!counts(member)) continue;
+    local.copy_row(next, rows, member.row);
+    local.weights[next++] = member.weight;
+  }
+  return local;
+}
 
 struct Accumulated {
   Moments moments;

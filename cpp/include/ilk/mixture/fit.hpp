@@ -70,7 +70,7 @@ class ComponentFit {
     // A draw holds a few rows twice by chance, and the pass over the table will set that right.
     if (weighing_.ignored() > (sample_.whole ? 0 : 0.1)) restore_weights(search);
     model_.base = search.prior().base();
-    model_.summary = search.partition().summary();
+    model_.summary = search.summary();
     drop_empty(model_.summary);
     if (sample_.whole)
       place_far_rows();

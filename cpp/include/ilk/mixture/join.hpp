@@ -4,6 +4,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 #include <vector>
@@ -20,6 +21,7 @@ class Joiner {
       : runner_(runner),
         components_(model.prior().components(model.summary.parts)),
         overlap_(model.summary.overlap),
+        radial_(model.summary.radial),
         total_(model.summary.count()),
         group_(Labels::LinSpaced(size(), 0, size() - 1)),
         gaussians_(size()),
@@ -39,8 +41,11 @@ class Joiner {
 
   /// The cluster of each component, numbered from 0.
   Labels clusters() {
-    for (const Link& link : links_)
-      if (lacks_valley(link) || entangled(link)) join(link);
+    for (const Link& link : links_) {
+      if (group_[link.a] == group_[link.b]) continue;
+      if (flat(link) || ((lacks_valley(link) || entangled(link)) && clusters_lack_valley(link)))
+        join(link);
+    }
     join_chains();
     join_specks();
     std::vector<int> number(size(), -1);
@@ -86,9 +91,42 @@ class Joiner {
     return link.confusion > std::max(0.05, 4 / std::sqrt(count(link.a) + count(link.b)));
   }
 
+  [[nodiscard]] Valley valley(int a, int b) const {
+    return valley_between(std::array{&gaussians_[a]}, std::array{&gaussians_[b]});
+  }
+
+  [[nodiscard]] std::vector<const Gaussian*> cluster_around(int k) const {
+    std::vector<const Gaussian*> members;
+    for (int other = 0; other < size(); ++other)
+      if (group_[other] == group_[k]) members.push_back(&gaussians_[other]);
+    return members;
+  }
+
   [[nodiscard]] bool lacks_valley(const Link& link) const {
-    return confused_for_its_size(link) &&
-           valley_between(gaussians_[link.a], gaussians_[link.b]).ratio > kShallow;
+    return confused_for_its_size(link) && valley(link.a, link.b).ratio > kShallow;
+  }
+
+  // A chain of components, each without a valley to the next, can still run through a valley.
+  [[nodiscard]] bool clusters_lack_valley(const Link& link) const {
+    return valley_between(cluster_around(link.a), cluster_around(link.b)).ratio > 0.8;
+  }
+
+  // Two halves of a flat region have the moments of two touching Gaussians, but no tails. Mardia's
+  // kurtosis, E[r^2] / E[r]^2, is (d + 2) / d for a Gaussian, with a standard error of
+  // sqrt(8 (d + 2) / (d^3 n)). A flat pair falls short by two of those, and by more than a trifle.
+  [[nodiscard]] bool flat(const Link& link) const {
+    const auto d = static_cast<double>(gaussians_[0].mean.size());
+    double shortfall = 0;
+    double rows = 0;
+    for (const int k : {link.a, link.b}) {
+      const double n = radial_(k, 0);
+      if (n < 10) return false;
+      shortfall +=
+          n * ((d + 2) / d * (n - 1) / (n + 1) - n * radial_(k, 2) / std::pow(radial_(k, 1), 2));
+      rows += n;
+    }
+    return link.confusion > kTouching &&
+           shortfall / rows > std::max(2 * std::sqrt(8 * (d + 2) / (d * d * d * rows)), 0.25 / d);
   }
 
   // Tiles of a flat region have ripples between them, but each overlaps its neighbours on all
@@ -167,13 +205,14 @@ class Joiner {
             size_at(k) < 6 ? size_at(other) > 4 * size_at(k) : size_at(other) > 50 * size_at(k);
         if (dwarfs && (host < 0 || scores(other, k) > scores(host, k))) host = other;
       }
-      if (host >= 0 && valley_between(gaussians_[host], gaussians_[k]).missing < 5) unite(host, k);
+      if (host >= 0 && valley(host, k).missing < 5) unite(host, k);
     }
   }
 
   const Runner& runner_;
   std::vector<Component> components_;
   const Matrix& overlap_;
+  const Matrix& radial_;
   double total_;
   Labels group_;
   std::vector<Gaussian> gaussians_;

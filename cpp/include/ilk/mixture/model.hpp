@@ -97,8 +97,9 @@ struct Model {
                   (diagonal_of(part.scatter).array() >= 0).all(),
               "a component of the model has invalid moments");
     require(summary.overlap.rows() == count && summary.overlap.cols() == count &&
-                summary.overlap.allFinite(),
-            "the model's overlaps do not match its components");
+                summary.overlap.allFinite() && summary.radial.rows() == count &&
+                summary.radial.cols() == 3,
+            "the model's overlaps or radial sums do not match its components");
     require(
         cluster_of.size() == count && cluster_of.minCoeff() >= 0 && cluster_of.maxCoeff() < count,
         "the model's clusters do not match its components");

@@ -114,7 +114,29 @@ class Partition {
     return sum + sum.transpose() + frozen_.overlap;
   }
 
-  [[nodiscard]] Summary summary() const { return {parts_, overlap()}; }
+  /// Summary::radial for the live, complete rows.
+  [[nodiscard]] Matrix radial_sums(const Prior& prior) const {
+    Matrix sums = Matrix::Zero(size(), 3);
+    runner_->parallel_for(
+        size(), rows_->size() * (parts_[0].scatter.size() / 4 + 20), [&](Index k) {
+          if (members(k).empty()) return;
+          const Rows own = member_rows(*rows_, members(k));
+          const NormalInverseWishart posterior = prior.posterior(parts_[k]);
+          const Eigen::ArrayXd r =
+              distances_from(posterior, own, *runner_).cast<double>() * posterior.predictive_dof();
+          const Eigen::ArrayXd weights = own.incomplete.select(0, own.weights).cast<double>();
+          sums.row(k) << weights.sum(), (weights * r).sum(), (weights * r.square()).sum();
+        });
+    return sums;
+  }
+
+  /// Live and frozen rows together, but with the radial sums of the frozen ones only.
+  [[nodiscard]] Summary summary() const {
+    Summary result = frozen_;
+    result.parts = parts_;
+    result.overlap = overlap();
+    return result;
+  }
 
   /// The component with the largest share of a row.
   [[nodiscard]] int label(Index row) const {

@@ -233,6 +233,20 @@ class Scorer {
   mutable std::optional<ComponentLanes> lanes_;
 };
 
+/// Each row's q under one posterior.
+inline Eigen::ArrayXf distances_from(const NormalInverseWishart& posterior, const Rows& rows,
+                                     const Runner& runner) {
+  const std::vector<Component> alone = {{1, posterior}};
+  const Scorer scorer(alone, runner);
+  Scorer::Scores scores;
+  Eigen::ArrayXf distances(round_up(rows.size(), kTile));
+  for (Index first = 0; first < rows.size(); first += kTile) {
+    scorer.score(rows, first, scores);
+    distances.segment<kTile>(first) = scores.distance[0];
+  }
+  return distances.head(rows.size());
+}
+
 /// Entry (a, b) is the log joint of component a at the mean of component b.
 inline Eigen::MatrixXf score_means(const std::vector<Component>& components, const Runner& runner) {
   const Index count = std::ssize(components);

@@ -34,6 +34,12 @@ class Search {
     return partition_.bound(prior_) + (learner_ ? learner_->occam() : 0);
   }
 
+  [[nodiscard]] Summary summary() const {
+    Summary result = partition_.summary();
+    result.radial += partition_.radial_sums(prior_);
+    return result;
+  }
+
   /// Carries the components over to other rows.
   void move_to(const Rows& rows) {
     partition_ = Partition(rows, partition_.parts(), {}, partition_.runner());
@@ -196,7 +202,7 @@ class Search {
     const Index after = std::ssize(unsplittable_at);
     if (after == before) return 0;
     unsplittable_at_ = std::move(unsplittable_at);
-    const Summary current{parts, Matrix::Zero(before, before)};
+    const Summary current(parts);
     partition_.reset(current.regrouped(target, after).parts,
                      partition_.frozen().regrouped(target, after));
     return static_cast<int>(before - after);

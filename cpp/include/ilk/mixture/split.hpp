@@ -29,22 +29,6 @@ struct Split {
   Moments added;
 };
 
-/// The members of a component as rows of their own, weighted by their shares. Slight members are
-/// left out, which saves time and costs nothing, as both sides of a comparison lack them.
-inline Rows member_rows(const Rows& rows, std::span<const Member> members) {
-  const auto counts = [&](const Member& member) {
-    return member.weight > 0.03F * rows.weights[member.row];
-  };
-  Rows local(std::ranges::count_if(members, counts), rows.dimension);
-  Index next = 0;
-  for (const Member& member : members) {
-    if (!counts(member)) continue;
-    local.copy_row(next, rows, member.row);
-    local.weights[next++] = member.weight;
-  }
-  return local;
-}
-
 /// Finds the best split of one component.
 class Splitter {
  public:
@@ -53,7 +37,7 @@ class Splitter {
         runner_(whole.runner()),
         rows_(member_rows(whole.rows(), whole.members(k))),
         parent_(prior.posterior(whole.parts()[k])),
-        frozen_{{whole.frozen().parts[k]}, Matrix::Zero(1, 1)} {}
+        frozen_(std::vector{whole.frozen().parts[k]}) {}
 
   /// Tries the cuts in turn, and stops at the first that clearly pays.
   Split best(Random random) {
@@ -75,16 +59,7 @@ class Splitter {
  private:
   // Each row's distance from the component, in the component's own metric.
   const Eigen::ArrayXf& distances() {
-    if (distances_.size() > 0) return distances_;
-    distances_.resize(round_up(rows_.size(), kTile));
-    const std::vector<Component> alone = {{1, parent_}};
-    const Scorer scorer(alone, runner_);
-    Scorer::Scores scores;
-    for (Index first = 0; first < rows_.size(); first += kTile) {
-      scorer.score(rows_, first, scores);
-      distances_.segment<kTile>(first) = scores.distance[0];
-    }
-    distances_.conservativeResize(rows_.size());
+    if (distances_.size() == 0) distances_ = distances_from(parent_, rows_, runner_);
     return distances_;
   }
 

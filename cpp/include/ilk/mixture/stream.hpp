@@ -50,7 +50,8 @@ Streamed stream_table(const Model& model, const WeightedTable<Scalar>& data, con
 
   Streamed result;
   result.explained.pad(model.n_components(), prior.dimension(), prior.diagonal());
-  std::vector<float> surprise;  // of the unexplained rows
+  result.explained.radial = model.summary.radial;  // the sample's will do
+  std::vector<float> surprise;                     // of the unexplained rows
   Rows rows;
   std::optional<Partition> partition;
   for (Index first = 0; first < data.size(); first += batch) {

@@ -1,6 +1,7 @@
 // All that is kept of rows once they have been let go. Summaries of disjoint rows add up.
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "ilk/core/eigen.hpp"
@@ -13,6 +14,17 @@ struct Summary {
   /// The entropy that merging two components would take from the assignment:
   /// the sum over rows of w [(a + b) log(a + b) - a log a - b log b], for their shares a and b.
   Matrix overlap;
+  /// For each component, the sums of w, w r and w r^2 over some of its rows, where r is a row's
+  /// squared Mahalanobis distance. They tell a bell from a flat tile.
+  Matrix radial;
+
+  Summary() = default;
+
+  /// Components about which nothing more is known.
+  explicit Summary(std::vector<Moments> moments)
+      : parts(std::move(moments)),
+        overlap(Matrix::Zero(size(), size())),
+        radial(Matrix::Zero(size(), 3)) {}
 
   [[nodiscard]] Index size() const { return std::ssize(parts); }
 
@@ -27,11 +39,13 @@ struct Summary {
     if (count == size()) return;
     parts.resize(count, Moments(dimension, diagonal));
     overlap.conservativeResizeLike(Matrix::Zero(count, count));
+    radial.conservativeResizeLike(Matrix::Zero(count, 3));
   }
 
   Summary& operator+=(const Summary& other) {
     for (Index k = 0; k < size(); ++k) parts[k] += other.parts[k];
     overlap += other.overlap;
+    radial += other.radial;
     return *this;
   }
 
@@ -42,6 +56,7 @@ struct Summary {
     for (Index a = 0; a < size(); ++a) {
       if (target[a] < 0) continue;
       result.parts[target[a]] += parts[a];
+      result.radial.row(target[a]) += radial.row(a);
       for (Index b = 0; b < size(); ++b)
         if (target[b] >= 0 && target[b] != target[a])
           result.overlap(target[b], target[a]) += overlap(b, a);
