@@ -23,6 +23,8 @@ inline void drop_empty(Summary& summary) {
 /// Places live rows among the model's components, which hold `past`, and opens more if they pay.
 inline void absorb(Model& model, const Rows& rows, Summary past, const Options& options,
                    Random random, const Runner& runner) {
+  // A full model still opens a new cluster, and then merges two components that matter less.
+  constexpr Index kHeadroom = 8;
   if (rows.size() == 0) {
     model.summary = std::move(past);
   } else {
@@ -31,9 +33,10 @@ inline void absorb(Model& model, const Rows& rows, Summary past, const Options& 
       if (start[k].count < model.summary.parts[k].count) start[k] += model.summary.parts[k];
     Search search({rows, std::move(start), std::move(past), runner},
                   {model.base, model.floor, kSearchConcentration}, std::nullopt,
-                  options.max_components, random);
+                  std::min<Index>(options.max_components + kHeadroom, kComponentLimit), random);
     search.grow(16);
     search.climb(6);
+    search.trim(options.max_components);
     model.summary = search.summary();
   }
   drop_empty(model.summary);

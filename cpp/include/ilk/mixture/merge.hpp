@@ -21,7 +21,8 @@ struct Merge {
 namespace detail {
 
 // Each component is paired with the few others that best explain its mean.
-inline std::vector<Merge> neighbours(const Partition& partition, const Prior& prior) {
+inline std::vector<Merge> neighbours(const Partition& partition, const Prior& prior,
+                                     bool idle_too) {
   constexpr Index kNeighbours = 4;
   const Index count = partition.size();
   const Eigen::MatrixXf scores =
@@ -34,7 +35,8 @@ inline std::vector<Merge> neighbours(const Partition& partition, const Prior& pr
     std::ranges::partial_sort(order, order.begin() + wanted, std::greater{},
                               [&](int other) { return std::pair(scores(other, k), other); });
     for (const int other : std::span(order.data(), wanted))
-      if (other != k && !(partition.members(k).empty() && partition.members(other).empty()))
+      if (other != k &&
+          (idle_too || !partition.members(k).empty() || !partition.members(other).empty()))
         pairs.emplace_back(std::min(k, other), std::max(k, other));
   }
   std::ranges::sort(pairs);
@@ -65,9 +67,11 @@ inline double refitted_evidence(const Partition& partition, const Merge& merge,
 }  // namespace detail
 
 /// The likely merges, each with the change in the bound that it would make, best first.
-inline std::vector<Merge> rank_merges(const Partition& partition, const Prior& prior) {
+/// Two components without live rows have not changed, and are paired only if `idle_too`.
+inline std::vector<Merge> rank_merges(const Partition& partition, const Prior& prior,
+                                      bool idle_too = false) {
   if (partition.size() < 2) return {};
-  std::vector<Merge> merges = detail::neighbours(partition, prior);
+  std::vector<Merge> merges = detail::neighbours(partition, prior, idle_too);
   const Vector evidence = prior.log_evidence(partition.parts(), partition.runner());
   const Matrix overlap = partition.overlap();
   const bool incomplete = partition.rows().incomplete.any();

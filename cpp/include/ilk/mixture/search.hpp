@@ -77,6 +77,16 @@ class Search {
     while (max_rounds-- > 0 && split() > 0) partition_.sweep(prior_);
   }
 
+  /// Makes the merges that cost least, until no more than `count` components are left.
+  void trim(Index count) {
+    while (partition_.size() > count) {
+      std::vector<Merge> merges = rank_merges(partition_, prior_, true);
+      merges.resize(std::min(std::ssize(merges), ceil_div(partition_.size() - count, 2)));
+      apply(merges);
+      sweep(1);
+    }
+  }
+
   /// Sweeps until the bound is steady. Returns whether it rose much.
   bool settle(int max_sweeps) {
     const double start = partition_.bound(prior_);

@@ -1,0 +1,12 @@
+foreach(family core mixture)
+  file(GLOB sources CONFIGURE_DEPENDS ${family}/test_*.cpp)
+  add_executable(test_${family} main.cpp ${sources})
+  # A family's files all instantiate the same templates, so they are compiled as one.
+  set_target_properties(test_${family} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  target_include_directories(test_${family} PRIVATE .)
+  target_link_libraries(test_${family} PRIVATE ilk::ilk)
+  if(NOT MSVC)
+    target_compile_options(test_${family} PRIVATE -Wall -Wextra -UNDEBUG)
+  endif()
+  add_test(NAME ${family} COMMAND test_${family})
+endforeach()
