@@ -1,4 +1,4 @@
-"""The infinite Gaussian mixture beside scikit-learn: python bench/mixture.py [TABLE...] [--write]"""
+"""The infinite Gaussian mixture beside scikit-learn."""
 
 import signal
 import subprocess
@@ -228,11 +228,12 @@ def methods() -> Table:
         yield [f"`{name}`", duration(own), f"{duration(peer)} ({times(peer / own)})"]
     gaps = np.where(np.random.default_rng(0).random(X.shape) < 0.1, np.nan, X)
     posterior = Call(models[0], "sample_posterior", n_draws=200, progress=False)
-    for name, job, data in [
+    own_only: list[tuple[str, harness.Job, Array]] = [
         ("`fit` with 10% of cells missing", ilk, gaps),
         ("`partial_fit` in batches of 1,000", streamed, X),
-        ("`sample_posterior` on 10,000 of the rows: 600 sweeps", posterior, X[:10_000]),
-    ]:
+        ("`sample_posterior` on 10,000 of the rows: 1,400 sweeps", posterior, X[:10_000]),
+    ]
+    for name, job, data in own_only:
         yield [name, duration(measure(job, data).seconds), "has none"]
 
 

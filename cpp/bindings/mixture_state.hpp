@@ -47,6 +47,7 @@ void visit_fields(Model& model, const Visit& visit) {
   visit("cluster_of", model.cluster_of);
   visit("early_rows", model.early_rows);
   visit("early_weights", model.early_weights);
+  visit("replayed", model.replayed);
 }
 
 inline py::dict state_of(const mixture::Model& model) {

@@ -35,7 +35,7 @@ class Draws:
     def r_hat(self) -> float:
         """The larger split R-hat of `log_joint` and `n_components`.
 
-        Above about 1.05 the chains disagree, and need a longer `burn_in` or a larger `thin`.
+        Above about 1.1 the chains disagree, and need a longer `burn_in` or a larger `thin`.
         NaN if a chain has fewer than four draws.
         """
         traces = (self.log_joint, self.n_components)

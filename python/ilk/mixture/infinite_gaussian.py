@@ -23,7 +23,7 @@ from ilk.core.estimator import Estimator
 from ilk.core.extension import native
 from ilk.core.progress import Progress, progress_bar
 from ilk.mixture.draws import Draws
-from ilk.mixture.sampler import run_sampler
+from ilk.mixture.sampler import run_sampler, sampler_options
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -153,15 +153,36 @@ class InfiniteGaussianMixture(ClusterMixin, Estimator):
             rows = pd.DataFrame(rows, columns=self.feature_names_in_, copy=False)
         return rows, labels
 
-    def sample_posterior(self, X: ArrayLike, n_draws: int = 200, **options: Any) -> Draws:
+    def sample_posterior(
+        self,
+        X: ArrayLike,
+        n_draws: int = 200,
+        *,
+        concentration: float | None = None,
+        split_merge: bool = True,
+        n_chains: int = 4,
+        burn_in: int = 100,
+        thin: int = 5,
+        concentration_prior: tuple[float, float] = (1.0, 1.0),
+        random_state: RandomSource = None,
+    ) -> Draws:
         """Exact draws of the partition of X into components, under the learned prior.
 
-        `options` are those of `gibbs`, but for `prior`.
+        The options are those of `gibbs`. Without a `random_state`, the model's is used.
         """
         table = self._table(X)
-        own = {name: getattr(self, name) for name in ("random_state", "n_jobs", "progress")}
+        options = sampler_options(
+            n_draws,
+            n_chains,
+            burn_in,
+            thin,
+            split_merge,
+            concentration,
+            concentration_prior,
+            self.random_state if random_state is None else random_state,
+        )
         return run_sampler(
-            _core.sample_posterior, table, self._state, n_draws=n_draws, **(own | options)
+            _core.sample_posterior, table, self._state, options, self.n_jobs, self.progress
         )
 
     def summary(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> pd.DataFrame:

@@ -92,43 +92,34 @@ def gibbs(
     """
     if not isinstance(prior, NormalInverseWishart):
         raise ValueError(f"prior must be a NormalInverseWishart, but is {prior!r}")
-    return run_sampler(
-        native.mixture.gibbs,
-        check_array(X, dtype=np.float64, ensure_all_finite=False),
-        prior._native(),
-        concentration=concentration,
-        n_draws=n_draws,
-        split_merge=split_merge,
-        n_chains=n_chains,
-        burn_in=burn_in,
-        thin=thin,
-        concentration_prior=concentration_prior,
-        random_state=random_state,
-        n_jobs=n_jobs,
-        progress=progress,
+    table = check_array(X, dtype=np.float64, ensure_all_finite=False)
+    options = sampler_options(
+        n_draws,
+        n_chains,
+        burn_in,
+        thin,
+        split_merge,
+        concentration,
+        concentration_prior,
+        random_state,
     )
+    return run_sampler(native.mixture.gibbs, table, prior._native(), options, n_jobs, progress)
 
 
-def run_sampler(
-    sample: Callable[..., dict[str, Any]],
-    table: NDArray[Any],
-    model: object,
-    *,
+def sampler_options(
     n_draws: int,
+    n_chains: int,
+    burn_in: int,
+    thin: int,
+    split_merge: bool,
+    concentration: float | None,
+    concentration_prior: tuple[float, float],
     random_state: RandomSource,
-    n_jobs: int | None,
-    progress: Progress,
-    concentration: float | None = None,
-    split_merge: bool = True,
-    n_chains: int = 4,
-    burn_in: int = 100,
-    thin: int = 1,
-    concentration_prior: tuple[float, float] = (1.0, 1.0),
-) -> Draws:
-    """Check the sampler's options and run one of the core's two ways into it."""
+) -> Any:
+    """The core's options, from the arguments of `gibbs`."""
     if np.shape(concentration_prior) != (2,):
         raise ValueError(f"concentration_prior must be (shape, rate), not {concentration_prior!r}")
-    options = native.mixture.SamplerOptions(
+    return native.mixture.SamplerOptions(
         whole_number("n_draws", n_draws, 1),
         whole_number("n_chains", n_chains, 1),
         whole_number("burn_in", burn_in, 0),
@@ -138,6 +129,17 @@ def run_sampler(
         *(real_number("concentration_prior", value) for value in concentration_prior),
         seed_of(random_state),
     )
+
+
+def run_sampler(
+    sample: Callable[..., dict[str, Any]],
+    table: NDArray[Any],
+    model: object,
+    options: object,
+    n_jobs: int | None,
+    progress: Progress,
+) -> Draws:
+    """Run one of the core's two ways into the sampler."""
     rows = viewable(np.asarray(table, dtype=np.float64))
     with progress_bar(progress, "sampling") as show:
         return Draws(**sample(rows, model, options, thread_count(n_jobs), show))

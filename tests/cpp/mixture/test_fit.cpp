@@ -44,6 +44,18 @@ TEST(a_large_table_is_sampled_and_streamed_alike_on_any_thread_count) {
         one.model.summary.parts[0].scatter == three.model.summary.parts[0].scatter);
 }
 
+TEST(a_pass_keeps_the_most_surprising_rows_and_loses_none) {
+  Random random(2);
+  const Matrix narrow = normals(500, 2, random);
+  Matrix wide = 20 * normals(100'000, 2, random);
+  wide.row(7).setConstant(1e4);
+  const Streamed streamed =
+      stream_table(fit(view(narrow)).model, WeightedTable(view(wide), {}), Runner());
+  CHECK(streamed.unexplained.size() <= batch_rows(2) &&
+        streamed.unexplained.cells.maxCoeff() > 5e3);
+  CHECK_NEAR(streamed.explained.count() + streamed.unexplained.weights.sum(), 100'000, 0.1);
+}
+
 TEST(a_stream_of_batches_gives_a_usable_model) {
   Matrix table = three_groups(3000, 3);
   table.col(2).head(2400).setZero();

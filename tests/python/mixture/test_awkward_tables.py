@@ -46,6 +46,28 @@ def test_one_far_outlier_leaves_the_other_labels(X, distance):
     assert (labels == labels[7]).sum() == 1
 
 
+@pytest.mark.parametrize("n", [600, 20_000])
+@pytest.mark.parametrize(("value", "share"), [(-9999, 0.015), (-999, 0.1), (-99, 0.2), (1e9, 0.3)])
+def test_a_sentinel_does_not_blur_its_column(n, value, share):
+    y = np.arange(n) % 4
+    X = np.random.default_rng(0).normal(size=(n, 2)) + 10 * np.c_[y % 2, y // 2]
+    first = int(share * n)
+    X[:first, 0] = value
+    assert ari(y[first:], fitted(X).labels_[first:]) == 1
+
+
+@pytest.mark.parametrize("offset", [1e3, 1e7, 1e8])
+def test_a_far_group_does_not_fuse_the_others(offset):
+    X, y = blobs(5000, 2, 5)
+    X[y == 4] += offset
+    assert ari(y, fitted(X).labels_) == 1
+
+
+def test_one_row_with_nearly_all_the_weight_hides_no_cluster():
+    X, y = blobs(20_000, 2, 4)
+    assert ari(y[1:], fitted(X, np.r_[1e8, np.ones(19_999)]).labels_[1:]) > 0.999
+
+
 def test_a_constant_column_changes_nothing(X):
     wider = np.insert(X, 1, 4.2, axis=1)
     model = fitted(wider)
@@ -148,10 +170,11 @@ def test_missing_cells_are_integrated_over_not_filled_in(n, covariance_type):
 
 def test_empty_rows_and_columns():
     X, y = blobs(d=5)
-    X = np.c_[with_gaps(X, 0.1), np.full(len(X), np.nan)]
+    X = np.c_[np.full(len(X), np.nan), with_gaps(X, 0.1)]
     X[0] = np.nan
     model = fitted(X)
     assert ari(y[1:], model.labels_[1:]) > 0.97
     np.testing.assert_allclose(model.predict_proba(X[:1])[0], model.weights_, atol=1e-5)
     assert model.score_samples(X[:1])[0] == pytest.approx(0, abs=1e-5)
-    assert np.isnan(model.means_[:, -1]).all()
+    for rows in (model.means_, model.sample(5)[0]):
+        assert (np.isnan(rows) == [True] + [False] * 5).all()

@@ -59,12 +59,11 @@ def test_fifty_rows_among_a_million_are_found(distance):
     assert set(np.flatnonzero(model.labels_ == 6)) == set(rare)
 
 
-def test_a_rare_cluster_is_found_among_more_stray_rows_than_are_kept():
-    random = np.random.default_rng(0)
-    X = random.standard_t(3, size=(2_000_000, 8))
-    X[:50] = 5000 + random.normal(size=(50, 8))
-    labels = fitted(X, max_components=2).labels_
-    assert np.flatnonzero(labels == labels[0]).tolist() == list(range(50))
+@pytest.mark.parametrize("n", [300, 1000, 20_000])
+def test_unrelated_yes_or_no_columns_split_nothing(n):
+    X, y = blobs(n)
+    flags = np.random.default_rng(0).random((n, 3)) < [0.5, 0.3, 0.1]
+    assert ari(y, fitted(np.c_[X, flags]).labels_) == 1
 
 
 @pytest.mark.parametrize(

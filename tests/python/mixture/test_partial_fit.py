@@ -65,14 +65,44 @@ def test_memory_does_not_grow_with_the_stream():
     assert len(pickle.dumps(streamed(X[3000:], 500, model))) == early < X[:500].nbytes
 
 
-@pytest.mark.parametrize("before", [5.0, np.nan])
-def test_a_column_that_starts_to_vary(before):
+@pytest.mark.parametrize("batch", [3, 1000])
+@pytest.mark.parametrize("before", [0.0, np.nan])
+def test_a_column_that_starts_to_vary(before, batch):
+    X, y = blobs(6000, 2, 4)
+    X = np.c_[X.round(), np.random.default_rng(0).normal(100, 5, 6000)]
+    X[:3000, 2] = before
+    model, whole = streamed(X[3000:], batch, fitted(X[:3000])), fitted(X)
+    assert ari(y[3000:], model.predict(X[3000:])) == 1
+    assert ari(whole.labels_, model.predict(X)) == 1
+    np.testing.assert_allclose(model.weights_, whole.weights_, atol=2e-3)
+    np.testing.assert_allclose(
+        np.sort(model.means_, axis=0), np.sort(whole.means_, axis=0), atol=0.3
+    )
+    assert len(pickle.dumps(model)) < X[:1000].nbytes
+
+
+@pytest.mark.parametrize("kind", ["uneven", "heavy-tailed", "all heavy", "repeats"])
+def test_heavy_rows_in_a_stream_open_no_clusters(kind):
+    X, y = blobs(12_000, 2, 4)
     random = np.random.default_rng(0)
-    first = np.c_[random.normal(size=(3000, 2)), np.full(3000, before)]
-    second = random.normal(size=(1000, 3)) + np.array([12, 0, 50])
-    model = fitted(first).partial_fit(second)
-    assert np.bincount(model.predict(np.r_[first, second])).tolist() == [3000, 1000]
-    np.testing.assert_allclose(model.means_[1], second.mean(axis=0), atol=0.05)
+    model = fitted(X[:3000])
+    for rows in np.split(np.arange(3000, 12_000), 9):
+        if kind == "repeats":
+            model.partial_fit(np.repeat(X[rows[:20]], 50, axis=0))
+            continue
+        weights = {"uneven": random.integers(1, 100, 1000), "all heavy": 1000}
+        model.partial_fit(X[rows], sample_weight=weights.get(kind, random.zipf(2.2, 1000)))
+    assert model.n_clusters_ == 4
+    assert ari(y, model.predict(X)) > 0.995
+
+
+def test_changed_settings_apply_or_are_refused():
+    X, _ = blobs(3000, 2, 6)
+    model = fitted(X, covariance_type="full")
+    assert model.set_params(max_components=4).partial_fit(X[:9]).n_components_ == 4
+    assert model.set_params(covariance_type="tied").partial_fit(X[:9]).covariance_type_ == "tied"
+    with pytest.raises(ValueError, match="cannot change between diagonal"):
+        model.set_params(covariance_type="diag").partial_fit(X[:9])
 
 
 def test_weights_and_gaps_in_a_stream():

@@ -129,6 +129,7 @@ def test_a_bad_prior_is_refused(arguments, cause):
         (TINY, {"concentration": 0}, "concentration must be positive"),
         (TINY, {"n_draws": 0}, "n_draws"),
         (TINY, {"n_draws": 10**10}, "too many"),
+        (TINY, {"concentration_prior": (1e300, 1e-300)}, "shape and rate"),
         (TINY, {"thin": 1.5}, "thin"),
         (TINY, {"concentration_prior": (1, -1)}, "shape and rate"),
     ],

@@ -9,6 +9,7 @@
 #include "ilk/mixture/model.hpp"
 #include "ilk/mixture/options.hpp"
 #include "ilk/mixture/search.hpp"
+#include "ilk/mixture/weighing.hpp"
 
 namespace ilk::mixture::detail {
 
@@ -31,12 +32,20 @@ inline void absorb(Model& model, const Rows& rows, Summary past, const Options& 
     std::vector<Moments> start = past.parts;
     for (Index k = 0; k < past.size(); ++k)
       if (start[k].count < model.summary.parts[k].count) start[k] += model.summary.parts[k];
-    Search search({rows, std::move(start), std::move(past), runner},
+    const Weighing weighing({rows.weights.begin(), rows.weights.end()}, model.floor);
+    Rows capped = rows;
+    for (float& weight : capped.weights)
+      weight = static_cast<float>(weighing.for_absorbing(weight));
+    Search search({capped, std::move(start), std::move(past), runner},
                   {model.base, model.floor, kSearchConcentration}, std::nullopt,
                   std::min<Index>(options.max_components + kHeadroom, kComponentLimit), random);
     search.grow(16);
     search.climb(6);
     search.trim(options.max_components);
+    if ((capped.weights != rows.weights).any()) {
+      search.move_to(rows);
+      search.sweep(1);
+    }
     model.summary = search.summary();
   }
   drop_empty(model.summary);

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <tuple>
 #include <vector>
 
 #include "ilk/core/data.hpp"
@@ -19,24 +20,52 @@ struct ColumnSurvey {
 
 namespace detail {
 
-// The variance of uniform noise over a cell of the column's grid, in standard units. A value that
-// holds a share p of the rows gets a cell 3.5 p^1.5 wide: at p = 1/2 that is the width in which a
-// normal curve's peak holds as much, while the slight ties of fine rounding count for little.
-inline double noise_floor(const std::vector<double>& sorted, double scale) {
-  double step = std::numeric_limits<double>::infinity();
-  Index most_ties = 0;
-  Index ties = 0;
-  for (std::size_t i = 1; i < sorted.size(); ++i) {
-    const double gap = (sorted[i] - sorted[i - 1]) / scale;
-    ties = gap > 1e-12 ? 0 : ties + 1;
-    if (ties == 0) step = std::min(step, gap);
-    most_ties = std::max(most_ties, ties);
+inline double deviation(const Eigen::ArrayXd& values) {
+  return std::sqrt((values - values.mean()).square().mean());
+}
+
+// The deviation of sorted values once each gulf, a gap over twice as wide as all smaller gaps
+// together, is narrowed to that. A sentinel such as -9999, or a far group, then leaves the scale of
+// the ordinary values as it is, down to what single precision can still reach from there.
+inline double scale_without_gulfs(const Eigen::ArrayXd& sorted) {
+  constexpr Index kGulfs = 4;
+  const Index count = sorted.size() - 1;
+  if (count < 10) return deviation(sorted);
+  const Eigen::ArrayXd gaps = sorted.tail(count) - sorted.head(count);
+  Eigen::ArrayXd ranked = gaps;
+  std::partial_sort(ranked.begin(), ranked.begin() + kGulfs, ranked.end(), std::greater{});
+  for (Index gulfs = kGulfs; gulfs > 0; --gulfs) {
+    const double widest = 2 * ranked.tail(count - gulfs).sum();
+    if (widest == 0 || ranked[gulfs - 1] <= widest) continue;
+    Eigen::ArrayXd closed = Eigen::ArrayXd::Zero(sorted.size());
+    for (Index i = 0; i < count; ++i) closed[i + 1] = closed[i] + std::min(gaps[i], widest);
+    return std::max(deviation(closed), 1e-7 * deviation(sorted));
   }
-  const double share =
-      static_cast<double>(most_ties) / static_cast<double>(std::max<std::size_t>(sorted.size(), 1));
-  const double width =
-      std::max(std::isfinite(step) && most_ties > 0 ? step : 0, 3.5 * std::pow(share, 1.5));
-  return std::max(width * width / 12, kLeastDeviation * kLeastDeviation);
+  return deviation(sorted);
+}
+
+// The width of a cell of the column's grid: its step or, if one value holds a share p of the rows,
+// 3.5 p^1.5 deviations of the other values. At p = 1/2 a normal curve's peak holds as much in that
+// width, while the slight ties of fine rounding count for little.
+// A step counts sqrt(1.5) times, for a variance of step^2 / 8: at the plain step^2 / 12, splitting
+// every cluster on an unrelated yes/no column would cost nothing.
+inline double cell_width(const Eigen::ArrayXd& sorted) {
+  double step = 1;
+  Index longest = 1;
+  Index longest_end = 0;
+  for (Index i = 1, run = 1; i < sorted.size(); ++i) {
+    const double gap = sorted[i] - sorted[i - 1];
+    run = gap > 1e-14 ? 1 : run + 1;
+    if (run == 1) step = std::min(step, gap);
+    if (run > longest) std::tie(longest, longest_end) = std::pair(run, i + 1);
+  }
+  if (longest == 1) return 0;
+  Eigen::ArrayXd others(sorted.size() - longest);
+  others << sorted.head(longest_end - longest), sorted.tail(sorted.size() - longest_end);
+  const double share = static_cast<double>(longest - 1) / static_cast<double>(sorted.size());
+  return std::max(std::sqrt(1.5) * step,
+                  3.5 * std::pow(share, 1.5) *
+                      std::min(scale_without_gulfs(others), scale_without_gulfs(sorted)));
 }
 
 }  // namespace detail
@@ -64,11 +93,14 @@ ColumnSurvey survey_columns(const WeightedTable<Scalar>& data, const Sample& sam
       const double span = values.back() - values.front();
       const Eigen::ArrayXd unit =
           (Eigen::ArrayXd::Map(values.data(), std::ssize(values)) - values[0]) / span;
-      centre[j] = values[0] + span * unit.mean();
-      scale[j] = span * std::sqrt((unit - unit.mean()).square().mean());
+      centre[j] = values[values.size() / 2];
+      const double unit_scale = detail::scale_without_gulfs(unit);
+      scale[j] = span * unit_scale;
       require(scale[j] < 1e150, "column ", j, " varies by about ", scale[j],
               ", and a double cannot hold the square of that; rescale it");
-      survey.floor[j] = detail::noise_floor(values, scale[j]);
+      // The noise is uniform over a cell.
+      const double width = detail::cell_width(unit) / unit_scale;
+      survey.floor[j] = std::max(survey.floor[j], width * width / 12);
     }
     scale[j] = std::max(scale[j], std::numeric_limits<double>::min());
   });

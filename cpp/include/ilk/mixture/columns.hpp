@@ -29,9 +29,17 @@ struct Columns {
     return indices;
   }
 
+  /// The row in the user's units, with each column that never varied at its value.
+  [[nodiscard]] Vector restore(const Vector& standard) const {
+    Vector row = centre;
+    for (Index j = 0, next = 0; j < size(); ++j)
+      if (scale[j] > 0) row[j] += scale[j] * standard[next++];
+    return row;
+  }
+
   /// The deviation that the density gives to a column that never varied.
   [[nodiscard]] double constant_deviation(Index j) const {
-    return kLeastDeviation * std::max(std::abs(centre[j]), 1.0);
+    return kLeastDeviation * std::fmax(std::abs(centre[j]), 1.0);
   }
 };
 
@@ -68,6 +76,8 @@ class Standardiser {
     } else {
       for (Index j = 0; j < d; ++j) convert(j, source[active_[j] * table.colStride()]);
     }
+    if (weight > kHeaviest)
+      require(false, "row ", from, " weighs over ", kHeaviest, " times as much as a light row");
     rows.weights[to] = static_cast<float>(weight);
     rows.incomplete[to] = false;
     if (unusual == 0) return;
@@ -91,19 +101,10 @@ class Standardiser {
     });
   }
 
-  /// Loads up to `count` consecutive rows, with their weights multiplied by a factor.
-  template <class Scalar>
-  void load_range(const WeightedTable<Scalar>& data, Index first, Index count, double weight_factor,
-                  Rows& rows, const Runner& runner) const {
-    const auto pick = [&](Index i) {
-      return std::pair(first + i, data.weight(first + i) * weight_factor);
-    };
-    load(data, std::min(count, data.size() - first), pick, rows, runner);
-  }
-
  private:
   // Farther cells are brought in to here, so that squared distances fit single precision.
   static constexpr float kFarthest = 1e11F;
+  static constexpr double kHeaviest = 1e18;
 
   std::vector<Index> active_;
   Vector centre_;

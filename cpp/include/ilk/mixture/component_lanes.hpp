@@ -2,7 +2,9 @@
 // The exact sampler runs on this, and so does any row with missing cells.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
+#include <utility>
 #include <vector>
 
 #include "ilk/core/eigen.hpp"
@@ -176,7 +178,29 @@ class ComponentLanes {
     }
   };
 
-  static Index packed(Index i, Index j) { return i >= j ? i * (i + 1) / 2 + j : packed(j, i); }
+  // Eigen's log1p of doubles is scalar. The second term restores what 1 + x rounded away.
+  static Lanes log1p_lanes(const Lanes& x) {
+    const Lanes sum = 1 + x;
+    return sum.log() + (x - (sum - 1)) / sum;
+  }
+
+  // Four running sums keep the multiply-adds from waiting for each other.
+  static Lanes dot(const Lanes* a, const Lanes* b, Index count) {
+    Lanes s0 = Lanes::Zero(), s1 = Lanes::Zero(), s2 = Lanes::Zero(), s3 = Lanes::Zero();
+    Index j = 0;
+    for (; j + 4 <= count; j += 4) {
+      s0 += a[j] * b[j];
+      s1 += a[j + 1] * b[j + 1];
+      s2 += a[j + 2] * b[j + 2];
+      s3 += a[j + 3] * b[j + 3];
+    }
+    for (; j < count; ++j) s0 += a[j] * b[j];
+    return (s0 + s1) + (s2 + s3);
+  }
+
+  static Index packed(Index i, Index j) {
+    return std::max(i, j) * (std::max(i, j) + 1) / 2 + std::min(i, j);
+  }
 
   void refresh_constants(Group& group, Index lane) const {
     const double half = diagonal_ ? 0.5 : 0.5 * static_cast<double>(d_);
@@ -239,7 +263,7 @@ class ComponentLanes {
         q += own;
         excess += own * shrink * (excess + 1);
       }
-      sum += excess.log1p();
+      sum += log1p_lanes(excess);
     }
     Lanes log_determinant = group.log_determinant;
     for (const Index i : row.missing) log_determinant -= group.log_scale[i];
@@ -251,11 +275,9 @@ class ComponentLanes {
   // With A = P^-1 and the missing offsets set to zero, the observed block has
   // q_o = v' A v - b' A_mm^-1 b, where b = (A v)_m, and log|P_oo| = log|P| + log|A_mm|.
   [[nodiscard]] Lanes score_full(const Group& group, Scores& row, Lanes& q) const {
-    const Lanes* entry = group.precision.data();
-    for (Index i = 0; i < d_; ++i, ++entry) {
-      Lanes sum = Lanes::Zero();
-      for (Index j = 0; j < i; ++j) sum += *entry++ * row.offset[j];
-      q += row.offset[i] * (2 * sum + *entry * row.offset[i]);
+    for (Index i = 0; i < d_; ++i) {
+      const Lanes* entries = &group.precision[packed(i, 0)];
+      q += row.offset[i] * (2 * dot(entries, row.offset.data(), i) + entries[i] * row.offset[i]);
     }
     const Index m = std::ssize(row.missing);
     Lanes constant =
@@ -263,13 +285,15 @@ class ComponentLanes {
     // Gaussian elimination on [A_mm b], with b as row m of a packed triangle.
     if (m > 0) row.block.resize(packed(m, m));
     for (Index a = 0; a < m; ++a) {
-      Lanes sum = Lanes::Zero();
-      for (Index j = 0; j < d_; ++j)
-        sum += group.precision[packed(row.missing[a], j)] * row.offset[j];
+      const Index i = row.missing[a];
+      Lanes sum = dot(&group.precision[packed(i, 0)], row.offset.data(), i);
+      for (Index j = i + 1, at = packed(j, i); j < d_; at += ++j)
+        sum += group.precision[at] * row.offset[j];
       row.block[packed(m, a)] = sum;
       for (Index b = 0; b <= a; ++b)
         row.block[packed(a, b)] = group.precision[packed(row.missing[a], row.missing[b])];
     }
+    Lanes product = Lanes::Ones();  // one log serves four pivots
     for (Index a = 0; a < m; ++a) {
       const Lanes pivot = row.block[packed(a, a)].max(
           1e-14 * group.precision[packed(row.missing[a], row.missing[a])]);
@@ -281,16 +305,14 @@ class ComponentLanes {
       }
       q -= row.block[packed(m, a)].square() * inverse;
       // Every second missing cell takes the gamma function one step down: G(x) = G(x + 1) / x.
-      if ((m - a) % 2 == 0)
-        constant -=
-            (pivot * ((group.dof + static_cast<double>(d_ - a - 2)) / 2).square()).log() / 2;
-      else
-        constant -= pivot.log() / 2;
+      product *= pivot;
+      if ((m - a) % 2 == 0) product *= ((group.dof + static_cast<double>(d_ - a - 2)) / 2).square();
+      if (a % 4 == 3 || a + 1 == m) constant -= std::exchange(product, Lanes::Ones()).log() / 2;
     }
     q = q.max(0.0);
     const auto observed = static_cast<double>(d_ - m);
     return constant - observed / 2 * group.log_spread -
-           (group.dof + observed) / 2 * (q * group.kappa / (group.kappa + 1)).log1p();
+           (group.dof + observed) / 2 * log1p_lanes(q * group.kappa / (group.kappa + 1));
   }
 
   Index d_;

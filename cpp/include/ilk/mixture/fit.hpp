@@ -46,10 +46,15 @@ class ComponentFit {
   ComponentFit(const WeightedTable<Scalar>& data, const Options& options, const Runner& runner)
       : data_(data), options_(options), runner_(runner), random_(options.seed) {}
 
-  Model run() {
+  /// `least_noise`, if not empty, is a deviation in the user's units that each floor must reach.
+  Model run(const Vector& least_noise) {
     const Ranges ranges = column_ranges(data_, runner_);
     draw(data_.size() <= 2 * kFirstSample ? data_.size() : kFirstSample);
-    const ColumnSurvey survey = survey_columns(data_, sample_, ranges, runner_);
+    ColumnSurvey survey = survey_columns(data_, sample_, ranges, runner_);
+    if (least_noise.size() > 0)
+      for (const Index j : survey.columns.active())
+        survey.floor[j] =
+            std::max(survey.floor[j], std::pow(least_noise[j] / survey.columns.scale[j], 2));
     model_.columns = survey.columns;
     model_.floor = survey.floor(model_.columns.active());
     load_for_search();
@@ -125,9 +130,12 @@ class ComponentFit {
   }
 
   void sum_up_table() {
-    // A draw had weight 1 in the sample, and now a row of the mean weight has.
+    // The sample's unit counts the copies of a row, and this one is in the caller's weights.
+    std::vector<double> weights;
+    for (Index i = 0; i < data_.size(); i += data_.size() / kFirstSample)
+      weights.push_back(data_.weight(i));
     model_.evidence_per_weight =
-        static_cast<double>(data_.size()) / data_.total_weight() / weighing_.unit();
+        1 / (weighing_.unit() * Weighing(std::move(weights), model_.floor).unit());
     Streamed streamed = stream_table(model_, data_, runner_);
     absorb(model_, streamed.unexplained, std::move(streamed.explained), options_, random_.fork(),
            runner_);
@@ -144,6 +152,17 @@ class ComponentFit {
   Rows rows_;
 };
 
+template <class Scalar>
+Result fit_table(const WeightedTable<Scalar>& data, const Options& options,
+                 const Vector& least_noise, const Runner& runner) {
+  Model model = ComponentFit(data, options, runner).run(least_noise);
+  if (options.covariance == Covariance::kAuto) tie_if_better(model, runner);
+  runner.report(0.85);
+  Result result = label_table(std::move(model), data, options, runner);
+  runner.report(1);
+  return result;
+}
+
 }  // namespace detail
 
 /// Clusters the rows of a table. NaN cells are missing values; `weights` may be empty.
@@ -151,13 +170,7 @@ template <class Scalar>
 Result fit(const TableView<Scalar>& table, const Options& options = {},
            std::span<const double> weights = {}, const Runner& runner = Runner()) {
   options.validate(table.cols());
-  const WeightedTable data(table, weights);
-  Model model = detail::ComponentFit(data, options, runner).run();
-  if (options.covariance == Covariance::kAuto) detail::tie_if_better(model, runner);
-  runner.report(0.85);
-  Result result = detail::label_table(std::move(model), data, options, runner);
-  runner.report(1);
-  return result;
+  return detail::fit_table(WeightedTable(table, weights), options, {}, runner);
 }
 
 }  // namespace ilk::mixture

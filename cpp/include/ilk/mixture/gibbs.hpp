@@ -37,11 +37,12 @@ struct SamplerOptions {
             thin);
     require(n_draws <= kLabelLimit / rows, n_draws, " draws of ", rows,
             " rows are too many; the limit is ", kLabelLimit, " labels");
-    const auto positive = [](double value) { return value > 0 && std::isfinite(value); };
-    require(positive(concentration.value_or(1)), "concentration must be positive, but is ",
+    const auto positive = [](double value) { return value > 1e-100 && value < 1e100; };
+    require(positive(concentration.value_or(1)),
+            "concentration must be positive and within 1e-100 to 1e100, but is ",
             concentration.value_or(1));
     require(positive(concentration_shape) && positive(concentration_rate),
-            "the shape and rate of the concentration's prior must be positive");
+            "the shape and rate of the concentration's prior must be within 1e-100 to 1e100");
   }
 };
 

@@ -26,6 +26,7 @@ struct Model {
   /// The rows and weights of a stream that is still too short to settle the scales and the prior.
   RowMatrix<double> early_rows;
   Vector early_weights;
+  Index replayed = 0;  ///< how many of them are stand-ins for rows that were let go
 
   [[nodiscard]] Index n_components() const { return summary.size(); }
   [[nodiscard]] Index n_clusters() const {
@@ -37,6 +38,13 @@ struct Model {
     if (base.tied()) return Covariance::kTied;
     return is_diagonal(base.scale) && base.dimension() > 1 ? Covariance::kDiagonal
                                                            : Covariance::kFull;
+  }
+
+  /// The deviation of each column's rounding noise, in the user's units.
+  [[nodiscard]] Vector noise() const {
+    Vector deviations = columns.scale;
+    deviations(columns.active()).array() *= floor.array().sqrt();
+    return deviations;
   }
 
   /// The density of a row from a component that has not been seen: Student-t with 3 degrees of
@@ -60,7 +68,7 @@ struct Model {
     for (const auto& [count, posterior] : prior().components(summary.parts)) {
       Gaussian& gaussian = result.emplace_back(blank);
       gaussian.weight = count / total;
-      gaussian.mean(active) += scale.cwiseProduct(posterior.mean);
+      gaussian.mean = columns.restore(posterior.mean);
       const Matrix covariance = base.tied() ? base.covariance() : posterior.covariance();
       if (diagonal)
         gaussian.covariance(active, 0) = covariance.col(0).cwiseProduct(scale.cwiseAbs2());
@@ -91,19 +99,22 @@ struct Model {
                 std::isfinite(concentration + evidence_per_weight),
             "the model's prior is out of range");
     for (const Moments& part : summary.parts)
-      require(part.count > 0 && std::isfinite(part.count) && part.mean.size() == d &&
-                  part.mean.allFinite() && part.scatter.rows() == d &&
-                  part.scatter.cols() == base.block_size() && part.scatter.allFinite() &&
+      require(part.count > 0 && part.count < 1e40 && part.mean.size() == d &&
+                  (part.mean.array().abs() < 1e13).all() && part.scatter.rows() == d &&
+                  part.scatter.cols() == base.block_size() &&
+                  (part.scatter.array().abs() < 1e27 * part.count).all() &&
                   (diagonal_of(part.scatter).array() >= 0).all(),
               "a component of the model has invalid moments");
     require(summary.overlap.rows() == count && summary.overlap.cols() == count &&
                 summary.overlap.allFinite() && summary.radial.rows() == count &&
-                summary.radial.cols() == 3,
+                summary.radial.cols() == 3 && summary.radial.allFinite(),
             "the model's overlaps or radial sums do not match its components");
-    require(
-        cluster_of.size() == count && cluster_of.minCoeff() >= 0 && cluster_of.maxCoeff() < count,
-        "the model's clusters do not match its components");
-    require(early_rows.rows() == early_weights.size() &&
+    bool in_order = cluster_of.size() == count && cluster_of[0] == 0;
+    for (Index k = 1; in_order && k < count; ++k)
+      in_order = cluster_of[k] == cluster_of[k - 1] || cluster_of[k] == cluster_of[k - 1] + 1;
+    require(in_order, "the model's clusters do not match its components");
+    require(early_rows.rows() == early_weights.size() && replayed >= 0 &&
+                replayed <= early_rows.rows() &&
                 (early_rows.rows() == 0 || early_rows.cols() == columns.size()),
             "the model's early rows do not match its columns");
   }

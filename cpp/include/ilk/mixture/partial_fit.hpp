@@ -2,12 +2,14 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <span>
 #include <utility>
 #include <vector>
 
 #include "ilk/mixture/fit.hpp"
+#include "ilk/mixture/generate.hpp"
 
 namespace ilk::mixture {
 
@@ -34,74 +36,87 @@ void hold_rows(Model& model, const WeightedTable<Scalar>& data) {
   }
 }
 
-/// Brings into the components each column that was constant or empty until this batch.
-/// Returns whether there was any; the prior must then be learned anew.
-template <class Scalar>
-bool activate_columns(Model& model, const WeightedTable<Scalar>& data, Ranges ranges, Random random,
-                      const Runner& runner) {
-  Columns& columns = model.columns;
-  std::vector<Index> waking;
-  for (Index j = 0; j < columns.size(); ++j) {
-    if (columns.scale[j] > 0 || ranges.low[j] > ranges.high[j]) continue;
-    if (std::isnan(columns.centre[j])) columns.centre[j] = ranges.low[j];
-    ranges.low[j] = std::min(ranges.low[j], columns.centre[j]);
-    ranges.high[j] = std::max(ranges.high[j], columns.centre[j]);
-    if (ranges.low[j] < ranges.high[j]) waking.push_back(j);
+/// Whether a column that was constant or empty until now has another value in this batch.
+inline bool wakes_a_column(const Columns& columns, const Ranges& batch) {
+  const auto centre = columns.centre.array();
+  return (columns.scale.array() == 0 && batch.low <= batch.high &&
+          (batch.low != centre || batch.high != centre))
+      .any();
+}
+
+/// Fills the early rows with weighted stand-ins for the past, so that it can be fitted anew.
+inline void replay_past(Model& model, Index budget, Random random) {
+  const Index most = std::max(budget / model.n_components(), 2 * model.base.block_size() + 8);
+  std::vector<Vector> rows;
+  std::vector<double> weights;
+  for (const Moments& part : model.summary.parts) {
+    const auto count =
+        static_cast<Index>(std::min(std::ceil(part.count), static_cast<double>(most)));
+    const Matrix stand_ins = rows_like(part, count, random);
+    for (Index i = 0; i < count; ++i) rows.push_back(model.columns.restore(stand_ins.row(i)));
+    weights.resize(rows.size(),
+                   part.count / static_cast<double>(count) / model.evidence_per_weight);
   }
-  if (waking.empty()) return false;
-  const ColumnSurvey survey =
-      survey_columns(data, draw_sample(data, 2048, random, runner), ranges, runner);
-  const std::vector<Index> before = columns.active();
-  columns.scale(waking) = survey.columns.scale(waking);
-  const std::vector<Index> after = columns.active();
-  std::vector<Index> places;
-  places.reserve(before.size());
-  for (const Index j : before) places.push_back(std::ranges::lower_bound(after, j) - after.begin());
-  Vector floor = survey.floor(after);
-  floor(places) = model.floor;
-  model.floor = std::move(floor);
-  // The past rows sit at the column's centre.
-  const bool diagonal = model.covariance() == Covariance::kDiagonal;
-  for (Moments& part : model.summary.parts) {
-    Moments wider(std::ssize(after), diagonal);
-    wider.count = part.count;
-    wider.mean(places) = part.mean;
-    if (diagonal)
-      wider.scatter(places, 0) = part.scatter;
-    else
-      wider.scatter(places, places) = part.scatter;
-    part = std::move(wider);
+  model.replayed = std::ssize(rows);
+  model.early_weights = Vector::Map(weights.data(), model.replayed);
+  model.early_rows.resize(model.replayed, model.columns.size());
+  for (Index i = 0; i < model.replayed; ++i) model.early_rows.row(i) = rows[i];
+}
+
+/// Fits the early rows from scratch, and lets go of them if there are enough.
+inline void refit_early_rows(Model& model, bool enough, const Options& options,
+                             const Runner& runner) {
+  // Stand-ins lie on no grid, so the noise of the rows that they stand for is carried over.
+  const Vector least_noise = model.replayed > 0 ? model.noise() : Vector();
+  const WeightedTable held(
+      view(model.early_rows),
+      {model.early_weights.data(), static_cast<std::size_t>(model.early_weights.size())});
+  Model refitted = fit_table(held, options, least_noise, runner).model;
+  if (!enough) {
+    refitted.early_rows = std::move(model.early_rows);
+    refitted.early_weights = std::move(model.early_weights);
+    refitted.replayed = model.replayed;
   }
-  return true;
+  model = std::move(refitted);
 }
 
 template <class Scalar>
-void absorb_batch(Model& model, const WeightedTable<Scalar>& data, const Ranges& ranges,
-                  const Options& options, const Runner& runner) {
-  const double count_before = model.summary.count();
-  Random random = Random(options.seed).keyed(std::bit_cast<Index>(count_before));
-  const bool untie = model.base.tied() && options.covariance != Covariance::kTied;
-  const Covariance type = untie ? Covariance::kFull : model.covariance();
-  if (activate_columns(model, data, ranges, random.fork(), runner) || untie)
-    relearn_prior(model, type, runner);
+void absorb_batch(Model& model, const WeightedTable<Scalar>& data, const Options& options,
+                  Random random, const Runner& runner) {
+  // An automatic tie is undone, because a cluster yet to come may have another shape.
+  const Covariance held = model.covariance();
+  const Covariance type = held == Covariance::kDiagonal             ? held
+                          : options.covariance == Covariance::kTied ? Covariance::kTied
+                                                                    : Covariance::kFull;
+  if (type != held) relearn_prior(model, type, runner);
   const Standardiser standardiser(model.columns);
   const Index batch = batch_rows(standardiser.dimension());
   Rows rows;
   for (Index first = 0; first < data.size(); first += batch) {
-    standardiser.load_range(data, first, batch, model.evidence_per_weight, rows, runner);
+    const Index last = std::min(data.size(), first + batch);
+    const Sample sample = take_range(data, first, last, runner);
+    const auto pick = [&](Index i) {
+      return std::pair(sample.rows[i], sample.weights[i] * model.evidence_per_weight);
+    };
+    standardiser.load(data, sample.size(), pick, rows, runner);
     const Index components = model.n_components();
     const double count = model.summary.count();
     absorb(model, rows, model.summary, options, random.fork(), runner);
     if (model.n_components() != components || passes_step(count, model.summary.count()))
       relearn_prior(model, type, runner);
-    runner.report(static_cast<double>(first + rows.size()) / static_cast<double>(data.size()));
+    runner.report(static_cast<double>(last) / static_cast<double>(data.size()));
   }
+  form_clusters(model, options, runner);
+  Vector sizes(model.n_components());
+  for (Index k = 0; k < sizes.size(); ++k) sizes[k] = model.summary.parts[k].count;
+  sort_by_size(model, sizes);
 }
 
 }  // namespace detail
 
 /// Continues `model`, which may be empty or come from fit(), and labels the batch.
 /// A new stream's first rows are held and refitted as they come, and let go once there are enough.
+/// A column that starts to vary begins that phase again, on stand-ins for the past.
 template <class Scalar>
 Result partial_fit(Model model, const TableView<Scalar>& table, const Options& options = {},
                    std::span<const double> weights = {}, const Runner& runner = Runner()) {
@@ -115,27 +130,24 @@ Result partial_fit(Model model, const TableView<Scalar>& table, const Options& o
     return result;
   }
   model.require_columns(table.cols());
-  const Ranges ranges = column_ranges(data, runner);
-  const Index held = model.early_rows.rows();
-  if (held > 0) detail::hold_rows(model, data);
-  const Index now_held = model.early_rows.rows();
-  if (held > 0 && (now_held >= enough ||
-                   detail::passes_step(static_cast<double>(held), static_cast<double>(now_held)))) {
-    Model refitted = fit(view(model.early_rows), options,
-                         {model.early_weights.data(), static_cast<std::size_t>(now_held)}, runner)
-                         .model;
-    if (now_held < enough) {
-      refitted.early_rows = std::move(model.early_rows);
-      refitted.early_weights = std::move(model.early_weights);
-    }
-    model = std::move(refitted);
-  } else {
-    detail::absorb_batch(model, data, ranges, options, runner);
-    detail::form_clusters(model, options, runner);
-    Vector sizes(model.n_components());
-    for (Index k = 0; k < sizes.size(); ++k) sizes[k] = model.summary.parts[k].count;
-    detail::sort_by_size(model, sizes);
+  const bool diagonal = options.covariance == Covariance::kDiagonal;
+  require(options.covariance == Covariance::kAuto || model.base.dimension() == 1 ||
+              diagonal == is_diagonal(model.base.scale),
+          "a stream cannot change between diagonal and other covariances; fit a new model");
+  Random random = Random(options.seed).keyed(std::bit_cast<Index>(model.summary.count()));
+  bool refit = detail::wakes_a_column(model.columns, column_ranges(data, runner));
+  if (refit && model.early_rows.rows() == 0) detail::replay_past(model, enough / 2, random.fork());
+  const Index before = model.early_rows.rows() - model.replayed;
+  const Index after = before + data.size();
+  if (model.early_rows.rows() > 0) {
+    detail::hold_rows(model, data);
+    refit = refit || after >= enough ||
+            detail::passes_step(static_cast<double>(before), static_cast<double>(after));
   }
+  if (refit)
+    detail::refit_early_rows(model, after >= enough, options, runner);
+  else
+    detail::absorb_batch(model, data, options, random, runner);
   auto [labels, component_labels] = predict(model, table, runner);
   return {std::move(model), std::move(labels), std::move(component_labels)};
 }

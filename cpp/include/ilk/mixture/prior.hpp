@@ -33,9 +33,10 @@ class Prior {
     return base().scale.size() * (base().block_size() + 20) + 2000;
   }
 
-  /// The moments that the rows are expected to have once their rounding noise is put back.
+  /// The moments that the rows are expected to have once their rounding noise is put back:
+  /// the column's own, and that of single precision far from the centre.
   [[nodiscard]] Moments with_floor(Moments data) const {
-    diagonal_of(data.scatter) += data.count * floor_;
+    diagonal_of(data.scatter) += data.count * (floor_ + (1e-7 * data.mean).cwiseAbs2());
     return data;
   }
 

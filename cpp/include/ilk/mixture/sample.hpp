@@ -89,28 +89,52 @@ Sample fold_repeats(const WeightedTable<Scalar>& data, const Sample& sample, con
 
 }  // namespace detail
 
+/// The consecutive rows from `first` to before `last`.
+template <class Scalar>
+Sample take_range(const WeightedTable<Scalar>& data, Index first, Index last,
+                  const Runner& runner) {
+  Sample sample{.rows = {}, .weights = {}, .whole = last - first == data.size()};
+  for (Index row = first; row < last; ++row) {
+    sample.rows.push_back(row);
+    sample.weights.push_back(data.weight(row));
+  }
+  return detail::fold_repeats(data, sample, runner);
+}
+
 /// Every row if there are at most `count`; otherwise one draw from each of `count` equal stretches
-/// of the cumulative weight, so that a sorted table is covered evenly.
+/// of the cumulative weight, so that a sorted table is covered evenly. A row heavier than a stretch
+/// takes up only one, and its draw weighs more instead.
 template <class Scalar>
 Sample draw_sample(const WeightedTable<Scalar>& data, Index count, Random random,
                    const Runner& runner) {
-  Sample sample{.rows = {}, .weights = {}, .whole = data.size() <= count};
-  sample.rows.resize(std::min(count, data.size()));
-  sample.weights.resize(sample.rows.size(), 1);
-  const double stretch = data.total_weight() / static_cast<double>(count);
-  Index row = 0;
-  double passed = data.weight(0);
-  for (Index i = 0; i < sample.size(); ++i) {
-    if (sample.whole) {
-      sample.rows[i] = i;
-      sample.weights[i] = data.weight(i);
-      continue;
+  if (data.size() <= count) return take_range(data, 0, data.size(), runner);
+  double stretch = data.total_weight() / static_cast<double>(count);
+  double length = data.total_weight();  // of all rows, with none longer than a stretch
+  for (int round = 0; data.weighted() && round < 20; ++round) {
+    double light = 0;
+    Index heavy = 0;
+    for (Index row = 0; row < data.size(); ++row) {
+      if (data.weight(row) > stretch)
+        ++heavy;
+      else
+        light += data.weight(row);
     }
-    const double place = (static_cast<double>(i) + random.uniform()) * stretch;
+    length = light + static_cast<double>(heavy) * stretch;
+    const double shorter = light / static_cast<double>(std::max<Index>(count - heavy, 1));
+    if (shorter > 0.9 * stretch || shorter == 0 || round == 19) break;
+    stretch = shorter;
+  }
+  Sample sample{std::vector<Index>(count), std::vector<double>(count)};
+  Index row = 0;
+  double passed = std::min(data.weight(0), stretch);
+  for (Index i = 0; i < count; ++i) {
+    const double place =
+        (static_cast<double>(i) + random.uniform()) * length / static_cast<double>(count);
     if (!data.weighted()) row = std::min(static_cast<Index>(place), data.size() - 1);
     while (data.weighted() && passed <= place && row + 1 < data.size())
-      passed += data.weight(++row);
+      passed += std::min(data.weight(++row), stretch);
     sample.rows[i] = row;
+    sample.weights[i] = std::max(1.0, data.weight(row) / stretch);
   }
   return detail::fold_repeats(data, sample, runner);
 }

@@ -42,7 +42,7 @@ class Search {
 
   /// Carries the components over to other rows.
   void move_to(const Rows& rows) {
-    partition_ = Partition(rows, partition_.parts(), {}, partition_.runner());
+    partition_ = Partition(rows, partition_.parts(), partition_.frozen(), partition_.runner());
     std::ranges::fill(unsplittable_at_, 0);
     // One component makes the prior certain of its own shape, which would forbid every split.
     if (!learner_ || partition_.size() > 1) return;

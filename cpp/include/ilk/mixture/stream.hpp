@@ -55,7 +55,10 @@ Streamed stream_table(const Model& model, const WeightedTable<Scalar>& data, con
   Rows rows;
   std::optional<Partition> partition;
   for (Index first = 0; first < data.size(); first += batch) {
-    standardiser.load_range(data, first, batch, model.evidence_per_weight, rows, runner);
+    const auto pick = [&](Index i) {
+      return std::pair(first + i, data.weight(first + i) * model.evidence_per_weight);
+    };
+    standardiser.load(data, std::min(batch, data.size() - first), pick, rows, runner);
     if (partition)
       partition->reset(model.summary.parts, {});
     else

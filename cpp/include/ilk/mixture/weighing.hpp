@@ -29,7 +29,8 @@ class Weighing {
 
     // On a coarse grid, rows repeat by chance: about as often as a cell of it is likely.
     const double cell = (12 * floor.array()).sqrt().min(1.0).prod();
-    cap_ = std::max({unit_, total * cell, unit_ * kFewRepeated / rows});
+    grid_cap_ = total * cell;
+    cap_ = std::max({unit_, grid_cap_, unit_ * kFewRepeated / rows});
     spike_ = std::max(30 * quantile(0.9), total / 20);
 
     // Kish's unit, sum w^2 / sum w, over all but the spikes.
@@ -56,13 +57,18 @@ class Weighing {
     return (capped(weight) ? cap_ : weight) / unit_;
   }
 
+  /// The same for weights that are already amounts of evidence, as when rows join a fitted model.
+  [[nodiscard]] double for_absorbing(double weight) const {
+    return std::min(weight, std::max(1.0, grid_cap_));
+  }
+
   /// The share of the sample's weight that the search ignores.
   [[nodiscard]] double ignored() const { return ignored_; }
 
  private:
   [[nodiscard]] bool capped(double weight) const { return weight > cap_ && weight <= spike_; }
 
-  double unit_ = 1, heavy_unit_ = 1, cap_ = 1, spike_ = 1, ignored_ = 0;
+  double unit_ = 1, heavy_unit_ = 1, cap_ = 1, spike_ = 1, grid_cap_ = 0, ignored_ = 0;
 };
 
 }  // namespace ilk::mixture
