@@ -227,7 +227,7 @@ def methods() -> Table:
         own, peer = (measure(Call(model, name), X).seconds for model in models)
         yield [f"`{name}`", duration(own), f"{duration(peer)} ({times(peer / own)})"]
     gaps = np.where(np.random.default_rng(0).random(X.shape) < 0.1, np.nan, X)
-    posterior = Call(models[0], "sample_posterior", n_draws=200, progress=False)
+    posterior = Call(models[0], "sample_posterior", n_draws=200)
     own_only: list[tuple[str, harness.Job, Array]] = [
         ("`fit` with 10% of cells missing", ilk, gaps),
         ("`partial_fit` in batches of 1,000", streamed, X),

@@ -44,6 +44,7 @@ void visit_fields(Model& model, const Visit& visit) {
   visit("evidence_per_weight", model.evidence_per_weight);
   visit("overlap", model.summary.overlap);
   visit("radial", model.summary.radial);
+  visit("factors", model.factors);
   visit("cluster_of", model.cluster_of);
   visit("early_rows", model.early_rows);
   visit("early_weights", model.early_weights);

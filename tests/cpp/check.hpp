@@ -15,7 +15,7 @@ inline std::vector<std::pair<const char*, void (*)()>>& cases() {
   return all;
 }
 
-inline bool add(const char* name, void (*body)()) {
+inline bool add(const char* name, void (*body)()) noexcept {
   cases().emplace_back(name, body);
   return true;
 }

@@ -124,13 +124,24 @@ def test_the_covariance_type_follows_the_data():
         assert ari(truth, model.labels_) == 1
 
 
+@pytest.mark.parametrize(("n", "d", "strength"), [(3000, 200, 0.15), (400, 700, 0.4)])
+def test_diagonal_slices_of_wide_correlated_clusters_are_joined(n, d, strength):
+    random = np.random.default_rng(0)
+    y = np.arange(n) % 4
+    X = strength * random.normal(size=(n, 3)) @ random.normal(size=(3, d))
+    model = fitted(X + random.normal(size=(n, d)) + random.normal(size=(4, d))[y])
+    assert model.covariance_type_ == "diag"
+    assert model.n_components_ > 4
+    assert ari(y, model.labels_) == 1
+
+
 def test_a_covariance_type_can_be_asked_for():
     X, y = blobs(900, 3)
     tied, diagonal = (fitted(X, covariance_type=name) for name in ("tied", "diag"))
     assert (tied.covariance_type_, diagonal.covariance_type_) == ("tied", "diag")
     assert (tied.covariances_ == tied.covariances_[0]).all()
     assert ((diagonal.covariances_ != 0) == np.eye(3, dtype=bool)).all()
-    assert min(ari(y, tied.labels_), ari(y, diagonal.labels_)) > 0.7
+    assert min(ari(y, tied.labels_), ari(y, diagonal.labels_)) > 0.95
 
 
 def test_max_components_is_a_ceiling():

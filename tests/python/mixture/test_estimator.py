@@ -139,7 +139,7 @@ def test_a_saved_or_pickled_model_is_whole(tmp_path):
 @pytest.mark.parametrize("key", sorted(fitted(X)._state))
 @pytest.mark.parametrize("damage", ["absent", "text", "resized"])
 def test_an_edited_model_file_is_refused(tmp_path, key, damage):
-    model = InfiniteGaussianMixture(random_state=0).partial_fit(X)
+    model = InfiniteGaussianMixture(covariance_type="diag", random_state=0).partial_fit(X)
     value = model._state.pop(key)
     if damage != "absent":
         resized = value[:-1] if np.ndim(value) else -1.0

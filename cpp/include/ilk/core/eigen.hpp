@@ -17,7 +17,7 @@
 
 namespace ilk {
 
-using Index = Eigen::Index;
+using Eigen::Index;
 using Vector = Eigen::VectorXd;
 using Matrix = Eigen::MatrixXd;
 using Labels = Eigen::VectorXi;

@@ -37,6 +37,11 @@ inline double log_gamma_ratio(double x, double step) {
          detail::stirling_remainder(x + step) - detail::stirling_remainder(x);
 }
 
+/// Wilson and Hilferty's chi-squared quantile, at the level of z standard normal deviations.
+inline double chi_squared_quantile(double dof, double z) {
+  return dof * std::pow(1 - 2 / (9 * dof) + z * std::sqrt(2 / (9 * dof)), 3);
+}
+
 /// log Gamma_d(x + step) - log Gamma_d(x), for the multivariate gamma function.
 inline double log_multigamma_ratio(double x, double step, long dimension) {
   double sum = 0;

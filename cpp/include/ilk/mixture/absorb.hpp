@@ -9,6 +9,7 @@
 #include "ilk/mixture/model.hpp"
 #include "ilk/mixture/options.hpp"
 #include "ilk/mixture/search.hpp"
+#include "ilk/mixture/slices.hpp"
 #include "ilk/mixture/weighing.hpp"
 
 namespace ilk::mixture::detail {
@@ -16,6 +17,7 @@ namespace ilk::mixture::detail {
 inline void drop_empty(Summary& summary) {
   const double least = 1e-6 * std::min(summary.count(), 1.0);
   std::vector<int> target;
+  target.reserve(summary.parts.size());
   int kept = 0;
   for (const Moments& part : summary.parts) target.push_back(part.count > least ? kept++ : -1);
   if (kept < summary.size()) summary = summary.regrouped(target, kept);
@@ -46,6 +48,10 @@ inline void absorb(Model& model, const Rows& rows, Summary past, const Options& 
       search.move_to(rows);
       search.sweep(1);
     }
+    // New components may be slices along directions that the factors do not cover yet.
+    if (rows.size() >= 100 && search.partition().size() > model.n_components() &&
+        model.factors.cols() < kMostFactors)
+      model.factors = within_factors(search.partition(), search.prior());
     model.summary = search.summary();
   }
   drop_empty(model.summary);

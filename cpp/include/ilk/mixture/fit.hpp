@@ -76,6 +76,7 @@ class ComponentFit {
     if (weighing_.ignored() > (sample_.whole ? 0 : 0.1)) restore_weights(search);
     model_.base = search.prior().base();
     model_.summary = search.summary();
+    model_.factors = within_factors(search.partition(), search.prior());
     drop_empty(model_.summary);
     if (sample_.whole)
       place_far_rows();

@@ -11,6 +11,7 @@
 
 #include "ilk/core/parallel.hpp"
 #include "ilk/mixture/model.hpp"
+#include "ilk/mixture/slices.hpp"
 #include "ilk/mixture/valley.hpp"
 
 namespace ilk::mixture {
@@ -18,11 +19,9 @@ namespace ilk::mixture {
 class Joiner {
  public:
   Joiner(const Model& model, const Runner& runner)
-      : runner_(runner),
+      : model_(model),
+        runner_(runner),
         components_(model.prior().components(model.summary.parts)),
-        overlap_(model.summary.overlap),
-        radial_(model.summary.radial),
-        total_(model.summary.count()),
         group_(Labels::LinSpaced(size(), 0, size() - 1)),
         gaussians_(size()),
         height_(size()) {
@@ -47,6 +46,7 @@ class Joiner {
         join(link);
     }
     join_chains();
+    join_slices();
     join_specks();
     std::vector<int> number(size(), -1);
     int count = 0;
@@ -79,7 +79,8 @@ class Joiner {
       for (int a = 0; a < b; ++a) {
         const double entropy =
             count(a) * std::log1p(count(b) / count(a)) + count(b) * std::log1p(count(a) / count(b));
-        if (overlap_(a, b) > 0.02 * entropy) links_.push_back({a, b, overlap_(a, b) / entropy});
+        if (model_.summary.overlap(a, b) > 0.02 * entropy)
+          links_.push_back({a, b, model_.summary.overlap(a, b) / entropy});
       }
     }
     std::ranges::stable_sort(links_, std::greater{}, &Link::confusion);
@@ -119,10 +120,10 @@ class Joiner {
     double shortfall = 0;
     double rows = 0;
     for (const int k : {link.a, link.b}) {
-      const double n = radial_(k, 0);
+      const double n = model_.summary.radial(k, 0);
       if (n < 10) return false;
-      shortfall +=
-          n * ((d + 2) / d * (n - 1) / (n + 1) - n * radial_(k, 2) / std::pow(radial_(k, 1), 2));
+      shortfall += n * ((d + 2) / d * (n - 1) / (n + 1) -
+                        n * model_.summary.radial(k, 2) / std::pow(model_.summary.radial(k, 1), 2));
       rows += n;
     }
     return link.confusion > kTouching &&
@@ -132,7 +133,9 @@ class Joiner {
   // Tiles of a flat region have ripples between them, but each overlaps its neighbours on all
   // sides: by about a nat a row, three times as much as a pair of Gaussians 3 deviations apart.
   [[nodiscard]] bool entangled(const Link& link) const {
-    const auto surrounded = [&](int k) { return overlap_.col(k).sum() > 0.9 * count(k); };
+    const auto surrounded = [&](int k) {
+      return model_.summary.overlap.col(k).sum() > 0.9 * count(k);
+    };
     return link.confusion > kTouching && confused_for_its_size(link) && surrounded(link.a) &&
            surrounded(link.b);
   }
@@ -186,7 +189,25 @@ class Joiner {
       if (chain[k] == id) reached[group_[k]] = true;
     double sum = 0;
     for (int k = 0; k < size(); ++k) sum += reached[group_[k]] ? count(k) : 0;
-    return sum / total_;
+    return sum / model_.summary.count();
+  }
+
+  void join_slices() {
+    constexpr Index kManyColumns = 16;
+    const Matrix& factors = model_.factors;
+    if (factors.size() == 0 || !is_diagonal(model_.base.scale)) return;
+    // In many columns, distinct groups hardly overlap, while the halves of one still do.
+    for (const Link& link : links_)
+      if (link.confusion > 2 * kTouching && factors.rows() > kManyColumns) unite(link.a, link.b);
+    const Vector typical = model_.base.covariance().col(0);
+    Eigen::Matrix<bool, Eigen::Dynamic, Eigen::Dynamic> slices(size(), size());
+    runner_.parallel_for(size(), factors.size() * size() * size() / 4, [&](Index b) {
+      for (Index a = 0; a < b; ++a)
+        slices(a, b) = are_slices(gaussians_[a], gaussians_[b], typical, factors);
+    });
+    for (int b = 0; b < size(); ++b)
+      for (int a = 0; a < b; ++a)
+        if (slices(a, b)) unite(a, b);
   }
 
   // A few stray rows are a cluster only if the gap before them is wide enough to be sure of: a flat
@@ -209,11 +230,9 @@ class Joiner {
     }
   }
 
+  const Model& model_;
   const Runner& runner_;
   std::vector<Component> components_;
-  const Matrix& overlap_;
-  const Matrix& radial_;
-  double total_;
   Labels group_;
   std::vector<Gaussian> gaussians_;
   Vector height_;  // the log density of each component at its mean, up to a constant

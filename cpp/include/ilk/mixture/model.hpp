@@ -22,6 +22,7 @@ struct Model {
   double concentration = 1;
   double evidence_per_weight = 1;
   Summary summary;
+  Matrix factors;     ///< of a diagonal model: see within_factors()
   Labels cluster_of;  ///< for each component
   /// The rows and weights of a stream that is still too short to settle the scales and the prior.
   RowMatrix<double> early_rows;
@@ -109,6 +110,8 @@ struct Model {
                 summary.overlap.allFinite() && summary.radial.rows() == count &&
                 summary.radial.cols() == 3 && summary.radial.allFinite(),
             "the model's overlaps or radial sums do not match its components");
+    require(factors.size() == 0 || (factors.rows() == d && factors.allFinite()),
+            "the model's factors do not match its columns");
     bool in_order = cluster_of.size() == count && cluster_of[0] == 0;
     for (Index k = 1; in_order && k < count; ++k)
       in_order = cluster_of[k] == cluster_of[k - 1] || cluster_of[k] == cluster_of[k - 1] + 1;

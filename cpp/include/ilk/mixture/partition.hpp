@@ -104,7 +104,7 @@ class Partition {
         int slot = 0;
         while (tile.component[slot][i] != k) ++slot;
         const float a = tile.share[slot][i];
-        while (++slot < tile.slots && tile.share[slot][i] > 0) {
+        for (++slot; slot < tile.slots && tile.share[slot][i] > 0; ++slot) {
           const float b = tile.share[slot][i];
           sum(tile.component[slot][i], k) +=
               rows_->weights[member.row] * ((a + b) * std::log(1 + b / a) - b * std::log(b / a));

@@ -83,8 +83,8 @@ Prediction predict(const Model& model, const TableView<Scalar>& table,
         Tile best_own = scores[0];
         std::array<int, kTile> best{};
         for (int k = 1; k < model.n_components(); ++k) {
-          const Tile sum = sum_of(k);
-          const Tile own = scores[k];
+          const Tile& sum = sum_of(k);
+          const Tile& own = scores[k];
           for (int i = 0; i < kTile; ++i) {
             const bool better =
                 (sum[i] > best_sum[i]) | ((sum[i] == best_sum[i]) & (own[i] > best_own[i]));

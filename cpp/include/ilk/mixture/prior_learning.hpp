@@ -148,7 +148,8 @@ class PriorLearner {
     double best = -std::numeric_limits<double>::infinity();
     double worth = 0;
     Cholesky factor;
-    for (double e = 64 * rows; e > 0.1; e /= 4) {
+    for (int step = 3; std::ldexp(rows, 2 * step) > 0.1; --step) {
+      const double e = std::ldexp(rows, 2 * step);
       Cholesky trial((rows * correlation + e * identity) / (rows + e));
       const double v = e + size + 1;
       const double marginal =

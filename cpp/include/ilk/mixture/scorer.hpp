@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <mutex>
 #include <numbers>
-#include <optional>
 #include <vector>
 
 #include "ilk/core/eigen.hpp"
@@ -61,7 +60,8 @@ class Scorer {
       : components_(components),
         d_(components.front().posterior.dimension()),
         diagonal_(is_diagonal(components.front().posterior.scale)),
-        packed_(components.size()) {
+        packed_(components.size()),
+        lanes_(d_, diagonal_) {
     runner.parallel_for(size(), size() * (d_ * d_ * (diagonal_ ? 1 : d_) + 1000),
                         [&](Index k) { packed_[k] = pack(components[k]); });
   }
@@ -115,10 +115,9 @@ class Scorer {
   // Built by the first thread that meets a missing cell.
   const ComponentLanes& lanes() const {
     std::call_once(lanes_built_, [&] {
-      lanes_.emplace(d_, diagonal_);
-      for (Index k = 0; k < size(); ++k) lanes_->set(k, components_[k].posterior);
+      for (Index k = 0; k < size(); ++k) lanes_.set(k, components_[k].posterior);
     });
-    return *lanes_;
+    return lanes_;
   }
 
   [[nodiscard]] Packed pack(const Component& component) const {
@@ -230,7 +229,7 @@ class Scorer {
   bool diagonal_;
   std::vector<Packed> packed_;
   mutable std::once_flag lanes_built_;
-  mutable std::optional<ComponentLanes> lanes_;
+  mutable ComponentLanes lanes_;
 };
 
 /// Each row's q under one posterior.

@@ -49,6 +49,7 @@ class Splitter {
         (rows_.cells.leftCols(rows_.dimension).rowwise() - parent_.mean.cast<float>().transpose());
     if (rows_.incomplete.any()) offsets_ = offsets_.array().isNaN().select(0, offsets_);
     for (const Cut cut : kCuts) {
+      if (cut != Cut::kLongestAxis && has_gaussian_tails()) break;
       Split split = refine(first_cut(cut, random), baseline);
       if (split.gain > best.gain) best = std::move(split);
       if (best.gain > 10 + 0.2 * joined.parts()[0].count) break;
@@ -61,6 +62,19 @@ class Splitter {
   const Eigen::ArrayXf& distances() {
     if (distances_.size() == 0) distances_ = distances_from(parent_, rows_, runner_);
     return distances_;
+  }
+
+  // With many rows, a far or a nested group shows in the distances, as a largest one beyond the
+  // chi-squared range or a variance above its 2 d. Without either, those two cuts are not tried.
+  bool has_gaussian_tails() {
+    constexpr Index kEnough = 100;
+    if (rows_.size() < kEnough || frozen_.count() > 0 || rows_.incomplete.any()) return false;
+    const auto d = static_cast<float>(rows_.dimension);
+    const float total = rows_.weights.sum();
+    const Eigen::ArrayXf r = distances() * (d * total / (distances() * rows_.weights).sum());
+    const float variance = ((r - d).square() * rows_.weights).sum() / total;
+    const auto usual = static_cast<float>(chi_squared_quantile(d, std::sqrt(2 * std::log(total))));
+    return r.maxCoeff() < usual && variance < 2 * d + 2 * std::sqrt(8 * d * (d + 2) / total);
   }
 
   [[nodiscard]] Eigen::ArrayXf project(const Vector& direction) const {

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <optional>
+#include <memory>
 #include <vector>
 
 #include "ilk/core/random.hpp"
@@ -69,7 +69,7 @@ class Starter {
       const bool automatic = type == Covariance::kAuto;
       const bool wide = automatic && d > kAlwaysTryFull;
       if (wide && !correlated(diagonal)) {
-        best_ = std::move(diagonal);
+        offer(std::move(diagonal));
         for (int start = 1; start < starts; ++start)
           offer(climb(cells(Covariance::kDiagonal), Covariance::kDiagonal));
         return finish(Covariance::kDiagonal);
@@ -140,7 +140,8 @@ class Starter {
   }
 
   void offer(Search found) {
-    if (!best_ || found.score() > best_->score()) best_ = std::move(found);
+    if (!best_ || found.score() > best_->score())
+      best_ = std::make_unique<Search>(std::move(found));
   }
 
   Search finish(Covariance family) {
@@ -151,7 +152,7 @@ class Starter {
       offer(std::move(single));
     }
     best_->shake(8);
-    return *std::move(best_);
+    return std::move(*best_);
   }
 
   const Rows& rows_;
@@ -159,7 +160,7 @@ class Starter {
   Index max_components_;
   Random random_;
   const Runner& runner_;
-  std::optional<Search> best_;
+  std::unique_ptr<Search> best_;
 };
 
 }  // namespace ilk::mixture

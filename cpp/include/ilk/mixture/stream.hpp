@@ -26,11 +26,11 @@ struct Streamed {
 
 namespace detail {
 
-// The q beyond which a row is unexplained: about 3 in 100,000 of a component's own rows, by Wilson
-// and Hilferty's chi-squared quantile and Bartlett's correction for the estimated covariance.
+// The q beyond which a row is unexplained: about 3 in 100,000 of a component's own rows, with
+// Bartlett's correction for the estimated covariance.
 inline float distance_limit(const NormalInverseWishart& posterior) {
   const auto d = static_cast<double>(posterior.dimension());
-  const double quantile = d * std::pow(1 - 2 / (9 * d) + 4 * std::sqrt(2 / (9 * d)), 3);
+  const double quantile = chi_squared_quantile(d, 4);
   if (is_diagonal(posterior.scale))
     return static_cast<float>(quantile / (posterior.predictive_dof() - 2));
   return static_cast<float>(std::expm1(quantile / (posterior.predictive_dof() + d / 2 - 1)));
