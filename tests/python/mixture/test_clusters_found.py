@@ -36,6 +36,12 @@ def test_one_gaussian_is_one_cluster(n, d):
     assert fitted(random.normal(size=(n, d)) @ random.normal(size=(d, d))).n_clusters_ == 1
 
 
+@pytest.mark.parametrize("shape", [(20, 300), (30, 1000)])
+def test_noise_in_many_columns_is_one_cluster(shape):
+    tables = (np.random.default_rng(seed).normal(size=shape) for seed in range(8))
+    assert [fitted(X).n_clusters_ for X in tables] == [1] * 8
+
+
 def test_two_gaussians_at_kl_divergence_4_5():
     y = np.arange(500) % 2
     accuracies = []

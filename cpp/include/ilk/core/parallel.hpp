@@ -11,6 +11,7 @@
 #include <thread>
 #include <utility>
 
+#include "ilk/core/crowding.hpp"
 #include "ilk/core/eigen.hpp"
 #include "ilk/core/errors.hpp"
 
@@ -74,45 +75,9 @@ class Runner {
   template <class Body>
   void parallel_for(Index count, [[maybe_unused]] Index work, const Body& body) const {
 #ifdef _OPENMP
-    if (threads_ > 1 && count > 1 && work >= kLeastParallelWork && !omp_in_parallel()) {
-      std::exception_ptr error;
-      std::atomic<Index> failed_at = count;
-      std::atomic<Index> next = 0;
-      std::atomic<Index> finished = 0;
-      std::mutex guard;
-#pragma omp parallel num_threads(threads_)
-      {
-        const auto guarded = [&](Index i, const auto& step) {
-          try {
-            step();
-          } catch (...) {
-            const std::scoped_lock lock(guard);
-            if (i < failed_at) {
-              failed_at = i;
-              error = std::current_exception();
-            }
-          }
-        };
-        for (Index i = next++; i < count; i = next++) {
-          if (i < failed_at)
-            guarded(i, [&] {
-              poll();
-              body(i);
-            });
-          ++finished;
-        }
-        // Only the calling thread can hear a request to stop, so it listens while the others work.
-        for (int spins = 0; finished < count && execution_.should_stop && on_calling_thread();
-             ++spins) {
-          if (spins < kSpinsBeforeSleep)
-            std::this_thread::yield();
-          else
-            std::this_thread::sleep_for(std::chrono::microseconds(200));
-          guarded(count - 1, [&] { static_cast<void>(stop_requested()); });
-        }
-      }
-      if (error) std::rethrow_exception(error);
-      poll();
+    if (threads_ > 1 && count > 1 && work >= kLeastParallelWork && !omp_in_parallel() &&
+        !Crowding::now()) {
+      run_on_threads(count, body);
       return;
     }
 #endif
@@ -131,7 +96,6 @@ class Runner {
 
  private:
   static constexpr Index kLeastParallelWork = 50'000;
-  static constexpr int kSpinsBeforeSleep = 20'000;
   static constexpr int kMaxThreads = 1024;
 
   [[nodiscard]] bool on_calling_thread() const { return std::this_thread::get_id() == caller_; }
@@ -141,6 +105,55 @@ class Runner {
       stopped_ = true;
     return stopped_;
   }
+
+#ifdef _OPENMP
+  template <class Body>
+  void run_on_threads(Index count, const Body& body) const {
+    using Clock = Crowding::Clock;
+    std::exception_ptr error;
+    std::atomic<Index> failed_at = count;
+    std::atomic<Index> next = 0;
+    std::atomic<Index> finished = 0;
+    std::mutex guard;
+    const auto guarded = [&](Index i, const auto& step) {
+      try {
+        step();
+      } catch (...) {
+        const std::scoped_lock lock(guard);
+        if (i >= failed_at) return;
+        failed_at = i;
+        error = std::current_exception();
+      }
+    };
+    const Clock::time_point opened = Clock::now();
+    Clock::duration inside{};
+#pragma omp parallel num_threads(threads_)
+    {
+      const Clock::time_point entered = Clock::now();
+      for (Index i = next++; i < count; i = next++) {
+        if (i < failed_at)
+          guarded(i, [&] {
+            poll();
+            body(i);
+          });
+        ++finished;
+      }
+      // Only the calling thread can hear a request to stop, so it listens while the others work.
+      if (omp_get_thread_num() == 0) {
+        const Clock::time_point drowsy = Clock::now() + std::chrono::milliseconds(5);
+        while (finished < count) {
+          if (Clock::now() < drowsy) continue;
+          std::this_thread::sleep_for(std::chrono::microseconds(200));
+          guarded(count - 1, [&] { static_cast<void>(stop_requested()); });
+        }
+        inside = Clock::now() - entered;
+      }
+    }
+    Crowding::note(Clock::now() - opened - inside);
+    if (error) std::rethrow_exception(error);
+    poll();
+  }
+#endif
 
   // A forked child inherits libgomp's record of a thread pool but not its threads, and would wait
   // for them for ever. LLVM's runtime has a fork handler of its own.

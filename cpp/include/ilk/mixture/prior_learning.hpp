@@ -40,7 +40,8 @@ class PriorLearner {
   Prior learn(const std::vector<Moments>& parts, int rounds, const Runner& runner) {
     Pool pool = pooled(parts, settings_[kStrength]);
     const auto value = [&](const Settings& settings, const Pool& shape) {
-      return build(settings, shape).log_evidence(parts, runner).sum() + shape.occam;
+      return build(settings, shape).log_evidence(parts, runner).sum() + shape.occam +
+             centre_occam(parts, settings, shape);
     };
     double best = rounds > 0 ? value(settings_, pool) : 0;
     for (bool moved = true; moved && rounds-- > 0;) {
@@ -64,7 +65,7 @@ class PriorLearner {
         }
       }
     }
-    occam_ = pool.occam;
+    occam_ = pool.occam + centre_occam(parts, settings_, pool);
     return build(settings_, pool);
   }
 
@@ -108,6 +109,16 @@ class PriorLearner {
     return {{pool.centre, kappa(settings), v, multiple * pool.covariance},
             floor_,
             kSearchConcentration};
+  }
+
+  // The prior's centre is estimated too, from the equivalent of sum k n / (k + n) rows. Left
+  // unpaid for, it would let a large kappa pass off noise in many columns as clusters.
+  static double centre_occam(const std::vector<Moments>& parts, const Settings& settings,
+                             const Pool& pool) {
+    double rows = 0;
+    for (const Moments& part : parts)
+      rows += kappa(settings) * part.count / (kappa(settings) + part.count);
+    return -0.5 * (1 + rows / diagonal_of(pool.covariance).array()).log().sum();
   }
 
   // A component of n rows tells as much about the typical covariance as n v / (n + v) rows would.

@@ -180,7 +180,7 @@ class Scorer {
       for (Index j = top; j < width; ++j) offsets[j] = columns[j] - component.mean[j];
       Tile y0 = Tile::Zero(), y1 = Tile::Zero(), y2 = Tile::Zero(), y3 = Tile::Zero();
       for (Index j = 0; j < width; ++j, entry += kOutputs) {
-        const Tile offset = offsets[j];
+        const Tile& offset = offsets[j];
         y0 += entry[0] * offset;
         y1 += entry[1] * offset;
         y2 += entry[2] * offset;

@@ -145,8 +145,8 @@ class Starter {
   }
 
   Search finish(Covariance family) {
-    // Components of a row or two can mimic one Gaussian, and no merge of two leads away from them.
-    if (3 * best_->partition().size() > rows_.size()) {
+    // Components of a few rows can mimic one Gaussian, and no merge of two leads away from them.
+    if (8 * best_->partition().size() > rows_.size()) {
       Search single = begin(from_labels(std::vector<int>(rows_.size(), 0), 1, family), family);
       single.relearn(8);
       offer(std::move(single));
