@@ -10,6 +10,7 @@
 #include <stdexcept>
 #include <thread>
 #include <utility>
+#include <vector>
 
 #include "ilk/core/crowding.hpp"
 #include "ilk/core/eigen.hpp"
@@ -65,6 +66,8 @@ class Runner {
     if (stop_requested()) throw Interrupted();
   }
 
+  [[nodiscard]] int threads() const { return threads_; }
+
   void report(double fraction) const {
     if (execution_.progress && on_calling_thread()) execution_.progress(fraction);
   }
@@ -112,8 +115,14 @@ class Runner {
     using Clock = Crowding::Clock;
     std::exception_ptr error;
     std::atomic<Index> failed_at = count;
-    std::atomic<Index> next = 0;
-    std::atomic<Index> finished = 0;
+    // Each thread starts on its own stretch of the items and then helps with the others', so that
+    // from one loop to the next the same data stay in the same core's cache.
+    struct alignas(64) Stretch {
+      std::atomic<Index> taken = 0;
+    };
+    const int team = static_cast<int>(std::min<Index>(threads_, count));
+    std::vector<Stretch> stretches(team);
+    alignas(64) std::atomic<Index> finished = 0;
     std::mutex guard;
     const auto guarded = [&](Index i, const auto& step) {
       try {
@@ -130,14 +139,19 @@ class Runner {
 #pragma omp parallel num_threads(threads_)
     {
       const Clock::time_point entered = Clock::now();
-      for (Index i = next++; i < count; i = next++) {
-        if (i < failed_at)
-          guarded(i, [&] {
-            poll();
-            body(i);
-          });
-        ++finished;
+      Index done = 0;
+      for (int turn = 0; turn < team; ++turn) {
+        const int owner = (omp_get_thread_num() + turn) % team;
+        for (Index i = 0;
+             (i = count * owner / team + stretches[owner].taken++) < count * (owner + 1) / team;
+             ++done)
+          if (i < failed_at)
+            guarded(i, [&] {
+              poll();
+              body(i);
+            });
       }
+      finished += done;
       // Only the calling thread can hear a request to stop, so it listens while the others work.
       if (omp_get_thread_num() == 0) {
         const Clock::time_point drowsy = Clock::now() + std::chrono::milliseconds(5);

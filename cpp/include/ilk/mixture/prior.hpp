@@ -30,7 +30,7 @@ class Prior {
 
   /// Roughly the arithmetic that one component's evidence costs.
   [[nodiscard]] Index work() const {
-    return base().scale.size() * (base().block_size() + 20) + 2000;
+    return base().scale.size() * (base().block_size() + 20) + 500;
   }
 
   /// The moments that the rows are expected to have once their rounding noise is put back:

@@ -226,9 +226,6 @@ class Search {
     for (Index k = 0; k < std::ssize(parts); ++k)
       if (forced || std::abs(parts[k].count - unsplittable_at_[k]) > 0.2 * parts[k].count)
         order.push_back(k);
-    // The largest go first, so that the threads finish together.
-    std::ranges::stable_sort(order, std::greater{},
-                             [&](Index k) { return partition_.members(k).size(); });
     std::vector<Split> splits(parts.size());
     const Random random = random_.fork();
     partition_.runner().parallel_for(
