@@ -130,7 +130,8 @@ def draw_scatter(
             ax.add_artist(ellipse)
     for cluster in np.unique(view.clusters[complete]):
         own = placed[complete & (view.clusters == cluster)]
-        middle = np.median(own, axis=0)
+        # The median of a curved cluster can lie outside it, so the number goes on the nearest row.
+        middle = own[(((own - np.median(own, axis=0)) / (high - low)) ** 2).sum(axis=1).argmin()]
         would_hide_it = bool((own.std(axis=0) < 0.01 * (high - low)).all())
         _number_cluster(ax, int(cluster), middle[0], middle[1], beside=would_hide_it)
     ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))

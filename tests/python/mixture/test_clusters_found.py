@@ -103,6 +103,20 @@ def test_curved_clusters(table):
     assert ari(y, fitted(X).labels_) > 0.99
 
 
+def test_one_rounded_column():
+    X, y = load_iris(return_X_y=True)
+    assert ari(y == 0, fitted(X[:, [2]]).labels_) == 1
+
+
+@pytest.mark.parametrize("n", [200, 5000, 100_000])
+@pytest.mark.parametrize("step", [0.1, 1])
+def test_rounding_one_column_neither_splits_nor_fuses(n, step):
+    y = np.arange(n) % 2
+    values = np.random.default_rng(0).normal(size=(n, 1))
+    assert fitted((values / step).round()).n_clusters_ == 1
+    assert ari(y, fitted(((values + 6 * y[:, None]) / step).round()).labels_) > 0.95
+
+
 def test_groups_that_differ_along_a_thin_direction():
     random = np.random.default_rng(0)
     y = np.arange(400) % 2

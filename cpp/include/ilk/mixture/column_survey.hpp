@@ -59,7 +59,12 @@ inline double cell_width(const Eigen::ArrayXd& sorted) {
     if (run == 1) step = std::min(step, gap);
     if (run > longest) std::tie(longest, longest_end) = std::pair(run, i + 1);
   }
-  if (longest == 1) return 0;
+  if (longest == 1) {
+    // Repeated rows are folded, so a lone rounded column has no ties left: its gaps show the grid.
+    const Index gaps = sorted.size() - 1;
+    const Index steps = (sorted.tail(gaps) - sorted.head(gaps) < 1.01 * step).count();
+    return steps >= 3 && 3 * steps >= gaps ? std::sqrt(1.5) * step : 0;
+  }
   Eigen::ArrayXd others(sorted.size() - longest);
   others << sorted.head(longest_end - longest), sorted.tail(sorted.size() - longest_end);
   const double share = static_cast<double>(longest - 1) / static_cast<double>(sorted.size());

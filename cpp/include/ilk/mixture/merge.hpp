@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <limits>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -48,20 +49,25 @@ inline std::vector<Merge> neighbours(const Partition& partition, const Prior& pr
 }
 
 // The sums hold missing cells as each component expects them, which flatters the two. This is the
-// merged component's term of the bound with those cells expected anew.
-inline double refitted_evidence(const Partition& partition, const Merge& merge,
-                                const Prior& prior) {
+// gain over `apart`, their terms of the bound, with those cells expected anew until it is decided.
+inline double refitted_gain(const Partition& partition, const Merge& merge, double apart,
+                            const Prior& prior) {
   std::vector<Member> members;
   for (const int k : {merge.first, merge.second})
     members.insert(members.end(), partition.members(k).begin(), partition.members(k).end());
   const Moments frozen =
       partition.frozen().parts[merge.first] + partition.frozen().parts[merge.second];
   Accumulated merged{partition.parts()[merge.first] + partition.parts()[merge.second]};
-  for (int step = 0; step < 2; ++step) {
+  constexpr int kSteps = 10;
+  double gain = -std::numeric_limits<double>::infinity();
+  for (int step = 1; step <= kSteps; ++step) {
     merged = accumulate(partition.rows(), members, prior.posterior(merged.moments));
     merged.moments += frozen;
+    const double last =
+        std::exchange(gain, prior.log_evidence(merged.moments) + merged.entropy - apart);
+    if (gain > 0 || gain + (gain - last) * (kSteps - step) < 0) break;
   }
-  return prior.log_evidence(merged.moments) + merged.entropy;
+  return gain;
 }
 
 }  // namespace detail
@@ -91,8 +97,10 @@ inline std::vector<Merge> rank_merges(const Partition& partition, const Prior& p
           missing +=
               weight * static_cast<float>(partition.rows().values(row).array().isNaN().count());
     if (gain + 0.3 * missing > 0)
-      gain = std::max(gain, detail::refitted_evidence(partition, merges[i], prior) - apart -
-                                partition.missing_entropy(a) - partition.missing_entropy(b));
+      gain = std::max(
+          gain, detail::refitted_gain(
+                    partition, merges[i],
+                    apart + partition.missing_entropy(a) + partition.missing_entropy(b), prior));
   });
   std::ranges::stable_sort(merges, std::greater{}, &Merge::gain);
   return merges;

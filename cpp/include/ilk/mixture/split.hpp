@@ -43,7 +43,9 @@ class Splitter {
   Split best(Random random) {
     Split best;
     if (rows_.size() < (frozen_.count() > 0 ? 1 : 2)) return best;
-    const Partition joined(rows_, std::vector<int>(rows_.size(), 0), 1, parent_, frozen_, runner_);
+    Partition joined(rows_, std::vector<int>(rows_.size(), 0), 1, parent_, frozen_, runner_);
+    // The halves get sweeps in which to refit the missing cells, so the whole gets them too.
+    for (int sweep = 0; sweep < 4 && rows_.incomplete.any(); ++sweep) joined.sweep(prior_);
     const double baseline = joined.bound(prior_);
     offsets_ =
         (rows_.cells.leftCols(rows_.dimension).rowwise() - parent_.mean.cast<float>().transpose());
