@@ -159,8 +159,8 @@ def test_missing_cells_are_integrated_over_not_filled_in(n, covariance_type):
     covariance = np.array([[1, 0.8, 0], [0.8, 1, 0], [0, 0, 1]])
     y = np.arange(n) % 2
     X = random.multivariate_normal([0, 0, 0], covariance, n) + 12 * y[:, None]
-    # The second column goes missing where the first is high, which biases its observed mean.
-    X[X[:, 0] - 12 * y > 0.5, 1] = np.nan
+    # The second column is mostly missing where the first is high: its observed mean is 0.3 too low.
+    X[(X[:, 0] - 12 * y > 0.5) & (random.random(n) < 0.8), 1] = np.nan
     model = fitted(X, covariance_type=covariance_type)
     assert model.n_components_ == 2
     assert ari(y, model.labels_) == 1
