@@ -4,7 +4,7 @@ project(ilk VERSION 0.1.0 LANGUAGES CXX)
 option(ILK_OPENMP "Use OpenMP if the compiler has it" ON)
 option(ILK_BUILD_TESTS "Build the C++ tests" OFF)
 option(ILK_BUILD_BENCHMARKS "Build the C++ benchmark programs" OFF)
-option(ILK_BUILD_PYTHON "Build the Python extension modules" ${SKBUILD})
+option(ILK_BUILD_PYTHON "Build the Python extension modules" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
