@@ -52,6 +52,7 @@ TEST(the_tied_likelihood_is_the_limit_of_a_strong_prior) {
 TEST(tiles_of_rows_score_as_the_reference_does) {
   for_each_case([](Index d, bool diagonal, Random& random) {
     std::vector<Component> components;
+    components.reserve(10);
     for (int k = 0; k < 10; ++k) components.push_back({1.0 + k, random_prior(d, diagonal, random)});
     Matrix table = random_rows(kTile + 3, d, random);
     for (Index i = 0; i < table.rows(); i += 3)
