@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 ROOT = Path(__file__).parents[1]
-PAGE = ROOT / "docs" / "benchmarks.md"
+DOCS = ROOT / "docs"
 
 Array = NDArray[Any]
 Job = Callable[[Array, int], Any]  # of the data and a seed; it must be picklable
@@ -120,7 +120,7 @@ def main(family: str, tables: Mapping[str, Callable[[], Table]]) -> None:
     """The command line of a family's benchmark file."""
     parser = argparse.ArgumentParser(description=f"Benchmarks of ilk.{family}.")
     parser.add_argument("names", nargs="*", help=f"of {', '.join(tables)}; all by default")
-    parser.add_argument("--write", action="store_true", help=f"put the tables into {PAGE.name}")
+    parser.add_argument("--write", action="store_true", help="put the tables into the docs")
     args = parser.parse_args()
     if unknown := set(args.names) - set(tables):
         parser.error(f"no such table: {', '.join(unknown)}")
@@ -133,8 +133,9 @@ def main(family: str, tables: Mapping[str, Callable[[], Table]]) -> None:
             continue
         if args.write:
             marker = f"<!-- {family} {name} -->"
-            pattern = f"{marker}\n(\\|.*\n)*"
-            page, found = re.subn(pattern, f"{marker}\n{text}\n", PAGE.read_text())
-            if not found:
-                parser.error(f"{PAGE} has no line {marker}")
-            PAGE.write_text(page)
+            page = next((page for page in DOCS.glob("*.md") if marker in page.read_text()), None)
+            if page is None:
+                parser.error(f"no page in {DOCS} has the line {marker}")
+            page.write_text(
+                re.sub(f"{marker}\n(\\|.*\n)*", f"{marker}\n{text}\n", page.read_text())
+            )

@@ -7,12 +7,12 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ilk import mixture
+    from ilk import apps, mixture
     from ilk.core.config import show_config
     from ilk.core.storage import load, save
 
 __version__ = "0.1.0"
-__all__ = ["load", "mixture", "save", "show_config"]
+__all__ = ["apps", "load", "mixture", "save", "show_config"]
 
 _FUNCTIONS = {"load": "storage", "save": "storage", "show_config": "config"}
 

@@ -1,0 +1,1 @@
+"""Applications: each goes from a user's own file to an answer and a picture."""
