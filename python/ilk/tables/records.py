@@ -58,22 +58,7 @@ class Records:
 
     def parse(self, start: int, stop: int, columns: Sequence[int], **options: Any) -> pd.DataFrame:
         """Run pandas' C parser on consecutive rows. Columns are named by position."""
-        # A full-width first line keeps pandas from inferring a width from the rows.
-        header = self.dialect.separator.join(map(str, range(self.width))).encode() + b"\n"
-        frame: pd.DataFrame = pd.read_csv(
-            io.BytesIO(header + self.slice(start, stop)),
-            sep=self.dialect.separator,
-            quoting=self.dialect.quoting,
-            header=0,
-            names=list(range(self.width)),
-            usecols=list(columns),
-            index_col=False,
-            skipinitialspace=True,
-            skip_blank_lines=False,
-            low_memory=False,
-            **options,
-        )
-        return frame
+        return parse_rows(self.slice(start, stop), self.dialect, self.width, columns, **options)
 
     def strings(self, start: int, stop: int, columns: Sequence[int]) -> list[list[str]]:
         """The stripped cells of consecutive rows, one list for each column."""
@@ -83,6 +68,28 @@ class Records:
     def without_last(self) -> "Records":
         """The same records less the last row."""
         return replace(self, offsets=self.offsets[:-1], lines=self.lines[:-1])
+
+
+def parse_rows(
+    text: bytes, dialect: Dialect, width: int, columns: Sequence[int], **options: Any
+) -> pd.DataFrame:
+    """Run pandas' C parser on rows whose widths have been checked."""
+    # A full-width first line keeps pandas from inferring a width from the rows.
+    header = dialect.separator.join(map(str, range(width))).encode() + b"\n"
+    frame: pd.DataFrame = pd.read_csv(
+        io.BytesIO(header + text),
+        sep=dialect.separator,
+        quoting=dialect.quoting,
+        header=0,
+        names=list(range(width)),
+        usecols=list(columns),
+        index_col=False,
+        skipinitialspace=True,
+        skip_blank_lines=False,
+        low_memory=False,
+        **options,
+    )
+    return frame
 
 
 def find_records(

@@ -12,6 +12,7 @@ import charset_normalizer
 from ilk.tables import limits
 
 _BLOCK_BYTES = 1 << 20
+_GZIP = b"\x1f\x8b"
 _OTHER_FORMATS = {
     b"PK\x03\x04": "a zip archive or a spreadsheet workbook",
     b"\xd0\xcf\x11\xe0": "an Excel workbook",
@@ -28,7 +29,7 @@ def read_text(stream: IO[bytes]) -> bytes:
     times the size.
     """
     raw = _collect(iter(lambda: stream.read(_BLOCK_BYTES), b""))
-    if raw.startswith(b"\x1f\x8b"):
+    if raw.startswith(_GZIP):
         raw = _collect(_gunzip(io.BytesIO(raw)))
     for signature, kind in _OTHER_FORMATS.items():
         if raw.startswith(signature):
@@ -52,6 +53,21 @@ def read_text(stream: IO[bytes]) -> bytes:
     # pandas would cut a cell short at a NUL, so it gets the spelling that the writer gives it.
     text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n").replace(b"\0", rb"\x00")
     return text if text.endswith(b"\n") else text + b"\n"
+
+
+def whole_lines(file: IO[bytes], size: int) -> Iterator[bytes]:
+    """A file's bytes, unpacked but not decoded, in pieces of about `size` that end with a line."""
+    packed = file.read(2) == _GZIP
+    file.seek(0)
+    pending = bytearray()
+    for block in _gunzip(file) if packed else iter(lambda: file.read(_BLOCK_BYTES), b""):
+        pending += block
+        if len(pending) >= size:
+            cut = pending.rfind(b"\n") + 1 or len(pending)
+            yield bytes(memoryview(pending)[:cut])
+            del pending[:cut]
+    if pending:
+        yield bytes(pending)
 
 
 def _collect(blocks: Iterable[bytes]) -> bytes:

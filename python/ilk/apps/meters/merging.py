@@ -1,0 +1,73 @@
+"""Joining groups of homes that a utility would not call different profiles."""
+
+import numpy as np
+
+from ilk.apps.meters.consensus import Labels, renumber
+from ilk.apps.meters.shapes import Floats, group_sums
+
+CLEAR_GAP = 4.0  # deviations; the two halves of a uniform spread are 3.5 apart
+_ALIKE = 0.8  # correlation
+_LEAST_MOVED = 0.03  # of the energy
+_CHANCE = 3.0  # times the squared distance that sampling alone puts between two means
+
+
+class Groups:
+    """Each group's sums over the square roots of its shapes, and how the groups compare."""
+
+    def __init__(self, shapes: Floats, labels: Labels) -> None:
+        self.shapes, self.roots, self.labels = shapes, np.sqrt(shapes), labels
+        self._compare()
+
+    def join_alike(self, most: int | None) -> None:
+        """Join the most alike pair until all differ, and there are no more than `most`."""
+        while len(self.sizes) > 1:
+            costs = self.difference
+            if costs.min() >= 1:
+                if most is None or len(self.sizes) <= most:
+                    return
+                costs = self.ward
+            kept, absorbed = divmod(int(costs.argmin()), len(costs))
+            self.labels = renumber(np.where(self.labels == absorbed, kept, self.labels))
+            self._compare()
+
+    def _compare(self) -> None:
+        labels = self.labels
+        self.sizes = sizes = np.bincount(labels)
+        count, spare = len(sizes), np.maximum(sizes - 1, 1)
+        means, typical = (
+            group_sums(values, labels, count) / sizes[:, None]
+            for values in (self.roots, self.shapes)
+        )
+        squared = np.maximum(np.square(means[:, None] - means).sum(axis=2), 1e-24)
+        residuals = self.roots - means[labels]
+        error = np.bincount(labels, np.einsum("ij,ij->i", residuals, residuals)) / spare / sizes
+        chance = error[:, None] + error + 1e-24
+
+        # Each group's deviation along the line to each other group.
+        along = residuals @ means.T
+        along -= along[np.arange(len(labels)), labels, None]
+        deviation = np.sqrt(group_sums(along**2, labels, count) / spare[:, None] / squared)
+        self.gap = np.sqrt(np.maximum(squared - chance, 0)) / (
+            (deviation + deviation.T) / 2 + 1e-12
+        )
+
+        # Noise in a mean lowers its correlation with every other, so some is allowed for.
+        swings = means - means.mean(axis=1, keepdims=True)
+        products = swings @ swings.T
+        lengths = np.sqrt(
+            np.maximum(products.diagonal() - error, 0.7 * products.diagonal()) + 1e-24
+        )
+        unlike = (1 - products / np.outer(lengths, lengths)) / (1 - _ALIKE)
+        moved = np.abs(typical[:, None] - typical).mean(axis=2) / 2
+
+        # Under 1 for one pattern with no gap, for a difference of chance, and for a trivial one.
+        self.difference = np.minimum.reduce(
+            [
+                np.maximum(self.gap / CLEAR_GAP, unlike),
+                squared / chance / _CHANCE,
+                moved / _LEAST_MOVED,
+            ]
+        )
+        self.ward = squared * np.outer(sizes, sizes) / (sizes[:, None] + sizes)
+        for pairs in (self.gap, self.difference, self.ward):
+            np.fill_diagonal(pairs, np.inf)
