@@ -1,0 +1,91 @@
+"""Whether a gap separates two clusters. Those that none separates are one type."""
+
+from itertools import combinations
+
+import numpy as np
+
+from ilk.apps.cells.swc import Floats, Indices
+
+_VALLEY_DEPTH = 0.7  # the most that a valley may hold, as a share of the lower peak
+_VALLEY_EVIDENCE = 3.0  # in standard errors
+# In deviations within the clusters. The two halves of one Gaussian are 2.7 apart, and of a flat
+# cloud 3.5; a line chosen from d dimensions to part n cells adds to that by chance.
+_CLEAR_SEPARATION = 4.0
+_CHANCE_SEPARATION = 3.5  # times sqrt(d / n)
+_BEYOND_A_STEP = 8.0
+
+
+def join_without_gaps(
+    points: Floats, counts: Floats, clusters: Indices, n_clusters: int, least: int
+) -> tuple[Indices, float]:
+    """Join clusters, the closest first, until every two have a gap and `least` cells each.
+
+    `counts` holds the same cells' whole-number measures. Returns each cluster's group, and the
+    separation of the closest two groups, which is 0 if there is only one.
+    """
+    members = {int(c): np.flatnonzero(clusters == c) for c in np.unique(clusters)}
+    groups = np.full(n_clusters, np.bincount(clusters).argmax())
+    groups[list(members)] = list(members)
+    verdicts: dict[tuple[int, int], tuple[bool, float]] = {}
+    while len(members) > 1:
+        for i, j in combinations(members, 2):
+            if (i, j) not in verdicts:
+                verdicts[i, j] = _judge(points, counts, members[i], members[j], least)
+        i, j = min(verdicts, key=verdicts.__getitem__)
+        apart, separation = verdicts[i, j]
+        if apart:
+            return np.unique(groups, return_inverse=True)[1], separation
+        members[i] = np.concatenate([members[i], members.pop(j)])
+        groups[groups == j] = i
+        verdicts = {pair: old for pair, old in verdicts.items() if i not in pair and j not in pair}
+    return np.zeros_like(groups), 0.0
+
+
+def _judge(
+    points: Floats, counts: Floats, one: Indices, other: Indices, least: int
+) -> tuple[bool, float]:
+    """Whether two clusters are apart, and their separation along Fisher's discriminant."""
+    a, b = points[one], points[other]
+    n, d = len(a) + len(b), points.shape[1]
+    residuals = np.concatenate([a - a.mean(axis=0), b - b.mean(axis=0)])
+    within = residuals.T @ residuals / n
+    within += (np.trace(within) / n + 1e-9) * np.eye(d)
+    line = np.linalg.solve(within, b.mean(axis=0) - a.mean(axis=0))
+    a, b = a @ line, b @ line
+    spread = np.sqrt(((residuals @ line) ** 2).sum() / max(n - 2, 1))
+    separation = float((b.mean() - a.mean()) / (spread + 1e-9))
+    if min(len(a), len(b)) < least:
+        return False, separation
+    clear = separation > _CLEAR_SEPARATION + _CHANCE_SEPARATION * np.sqrt(d / n)
+    # The end of a long tail is far from the rest too, so a few cells also need empty space.
+    few = min(len(a), len(b)) < max(20, 0.2 * n)
+    apart = (clear and (not few or b.min() - a.max() > spread)) or _has_valley(a, b)
+    if apart and separation < _BEYOND_A_STEP:
+        apart = not (_one_step(counts[one], counts[other]) or _one_step(counts[other], counts[one]))
+    return bool(apart), separation
+
+
+def _has_valley(low: Floats, high: Floats) -> bool:
+    """Count the cells in a window that slides from one cluster's median to the other's."""
+    values = np.sort(np.concatenate([low, high]))
+    stops = np.linspace(np.median(low), np.median(high), 25)
+    for reach in (stops[-1] - stops[0]) * np.array([1 / 8, 1 / 4]):
+        held = np.searchsorted(values, stops + reach) - np.searchsorted(values, stops - reach)
+        peak = np.minimum(np.maximum.accumulate(held), np.maximum.accumulate(held[::-1])[::-1])
+        sure = peak - held > _VALLEY_EVIDENCE * np.sqrt(np.abs(peak + held))
+        if (sure & (held < _VALLEY_DEPTH * peak)).any():
+            return True
+    return False
+
+
+def _one_step(fixed: Floats, rest: Floats) -> bool:
+    """Whether one cluster is just the cells with a count of 0, or of 1, that runs on in the other.
+
+    In a small tree one more fork moves every measure, which leaves a gap but makes no type.
+    """
+    for value in (0, 1):
+        parted = ((fixed == value).mean(axis=0) >= 0.85) & ((rest > value).mean(axis=0) >= 0.85)
+        next_up, beyond = (rest == value + 1).mean(axis=0), (rest > value + 1).mean(axis=0)
+        if (parted & (next_up >= 0.1) & (beyond >= 0.1)).any():
+            return True
+    return False

@@ -1,0 +1,146 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import adjusted_rand_score
+
+from ilk.apps import cells
+from ilk.apps.cells.axes import _fill
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+
+def planted(sizes, d=15, apart=2.5, seed=0):
+    """Skewed measures that share two factors, with types that differ in all of them."""
+    random = np.random.default_rng(seed)
+    y = random.permutation(np.repeat(np.arange(len(sizes)), sizes))
+    noise = random.normal(size=(len(y), 2)) @ random.normal(0, 0.6, (2, d))
+    noise += random.normal(0, 0.5, noise.shape)
+    X = np.exp(3 + 0.3 * (noise + random.normal(0, apart, (len(sizes), d))[y]))
+    return pd.DataFrame(X).add_prefix("m"), y
+
+
+def agreement(X, y, **options):
+    return adjusted_rand_score(y, cells.find_types(X, **options).labels)
+
+
+@pytest.mark.parametrize(
+    "sizes", [[10, 10], [30] * 3, [100] * 8, [900, 80, 12], [20_000, 5000, 200]]
+)
+def test_planted_types(sizes):
+    X, y = planted(sizes)
+    types = cells.find_types(X)
+    assert (types.n_types, types.grades) == (len(sizes), [])
+    assert adjusted_rand_score(y, types.labels) > 0.99
+    assert types.describe()["size"].is_monotonic_decreasing
+
+
+@pytest.mark.parametrize("n", [1, 2, 5, 20, 300, 6000])
+def test_one_type_stays_one(n):
+    assert cells.find_types(planted([n])[0]).n_types == 1
+
+
+def test_traces_of_three_kinds_and_of_one(tmp_path):
+    kinds = {
+        "ramified": {"stems": 6},
+        "rod": {"stems": 2, "orders": 2, "segment_length": 25},
+        "amoeboid": {"stems": 3, "orders": 1, "segment_length": 4, "diameter": 2},
+    }
+    for seed, (name, kind) in enumerate(kinds.items()):
+        cells.simulate_traces(tmp_path / name / "mouse", 25, random_state=seed, **kind)
+    types = cells.find_types(tmp_path)
+    assert adjusted_rand_score(types.metadata.folder_1, types.labels) == 1
+    assert types.left_out["width"] == "depends on how the cell lies"
+    assert cells.find_types(tmp_path / "rod").n_types == 1
+    assert cells.find_types(cells.measure(tmp_path).cells).assignments.equals(types.assignments)
+
+
+def test_a_difference_in_one_measure_of_many():
+    X, _ = planted([400], d=25)
+    y = np.arange(400) % 2
+    assert agreement(X.assign(m7=X.m7 * 20.0**y), y) > 0.97
+
+
+def test_a_fine_difference_beside_a_huge_one():
+    X, y = planted([100, 100, 100], apart=1.5)
+    assert agreement(X.mul(np.where(y == 0, 1e6, 1), axis="index"), y) > 0.97
+
+
+def test_small_counts_and_codes_make_no_types():
+    X, _ = planted([3000])
+    random = np.random.default_rng(1)
+    count = random.poisson(0.7, 3000)
+    X = X.assign(a=count, b=2 * count + 1, c=count / (count + 1), flag=random.integers(0, 2, 3000))
+    assert cells.find_types(X).n_types == 1
+
+
+def test_a_count_with_a_real_gap_does():
+    X, _ = planted([400])
+    y = np.arange(400) % 2
+    assert agreement(X.assign(stems=np.random.default_rng(1).poisson(3 + 25 * y)), y) > 0.95
+
+
+def test_missing_values_outliers_copies_and_units_change_nothing():
+    X, y = planted([120, 90, 60])
+    assert agreement(X.mask(np.random.default_rng(1).random(X.shape) < 0.3), y) > 0.97
+    assert agreement(X * np.logspace(-30, 30, 15), y) == 1
+    assert agreement(X - X.mean(), y) > 0.97
+    assert agreement(pd.concat([X] * 8), np.tile(y, 8)) == 1
+    X.iloc[0, 3], X.iloc[1] = 1e12, -9999
+    types = cells.find_types(X)
+    assert (types.n_types, adjusted_rand_score(y[2:], types.labels[2:])) == (3, 1)
+
+
+def test_a_block_of_missing_values_is_no_type():
+    X, _ = planted([1000])
+    X.iloc[:400, :7] = np.nan
+    assert cells.find_types(X).n_types == 1
+
+
+def test_more_measures_than_cells_and_one_measure():
+    X, y = planted([20, 20], d=200)
+    assert agreement(X, y) == 1
+    assert agreement(pd.DataFrame({"size": X.m0 * 1000.0**y}), y) == 1
+
+
+def test_missing_scores_get_their_conditional_means():
+    random = np.random.default_rng(0)
+    covariance = np.cov(random.normal(size=(8, 12))) + 0.1 * np.eye(8)
+    scores, missing = random.normal(size=(30, 8)), random.random((30, 8)) < 0.4
+    filled = np.where(missing, np.nan, scores)
+    _fill(filled, missing, np.linalg.inv(covariance))
+    for row, gone, found in zip(scores, missing, filled, strict=True):
+        weights = np.linalg.solve(covariance[np.ix_(~gone, ~gone)], row[~gone])
+        np.testing.assert_allclose(found, covariance[:, ~gone] @ weights, atol=1e-6)
+
+
+def test_a_large_continuum_is_graded_unless_told_not_to():
+    random = np.random.default_rng(0)
+    size, stretch = random.normal(size=(2, 4000, 1)) * np.array([1, 0.6])[:, None, None]
+    latent = np.hstack([size.repeat(6, 1), stretch.repeat(3, 1), size**2, size * stretch])
+    X = pd.DataFrame(latent + random.normal(0, 0.3, latent.shape))
+    types = cells.find_types(X)
+    assert types.grades == list(range(types.n_types))
+    assert types.n_types >= 3
+    assert "grades of one continuum" in str(types)
+    assert cells.find_types(X, grades=1).n_types == 1
+    assert cells.find_types(X[:300], grades=5).grades == [0, 1, 2, 3, 4]
+
+
+def test_a_seed_repeats_on_any_number_of_threads():
+    X, _ = planted([300, 200, 100], apart=0.8)
+    one, two = (cells.find_types(X, random_state=3, n_jobs=n).labels for n in (1, 2))
+    np.testing.assert_array_equal(one, two)
+
+
+@pytest.mark.skipif("ILK_DATA" not in os.environ, reason="needs ILK_DATA")
+def test_the_microglia_types_are_stable():
+    path = Path(os.environ["ILK_DATA"], "cells", "microglia_lps_features.csv.gz")
+    types = cells.find_types(path)
+    assert list(types.left_out) == ["MouseID", "Sex", "Treatment"]
+    assert 3 <= types.n_types <= 15
+    assert types.describe().share.max() < 0.5
+    part = types.measures.sample(frac=0.8, random_state=0)
+    assert agreement(part, types.labels[part.index], random_state=1) > 0.8
