@@ -10,6 +10,7 @@ from scipy import linalg
 from ilk.apps.cells.scales import fences, rounding_steps
 from ilk.apps.cells.swc import Floats
 
+LEAST_VARIANCE = 0.05  # of an axis that is worth looking along
 _SHARED_BLUR = 0.7  # in steps, beside one step of independent noise
 _RIDGE = 0.1
 _FILLING_ROUNDS = 4

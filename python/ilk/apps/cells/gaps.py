@@ -1,6 +1,6 @@
 """Whether a gap separates two clusters. Those that none separates are one type."""
 
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 
@@ -61,7 +61,7 @@ def _judge(
     few = min(len(a), len(b)) < max(20, 0.2 * n)
     apart = (clear and (not few or b.min() - a.max() > spread)) or _has_valley(a, b)
     if apart and separation < _BEYOND_A_STEP:
-        apart = not (_one_step(counts[one], counts[other]) or _one_step(counts[other], counts[one]))
+        apart = not one_step_apart(counts[one], counts[other])
     return bool(apart), separation
 
 
@@ -78,12 +78,12 @@ def _has_valley(low: Floats, high: Floats) -> bool:
     return False
 
 
-def _one_step(fixed: Floats, rest: Floats) -> bool:
+def one_step_apart(one: Floats, other: Floats) -> bool:
     """Whether one cluster is just the cells with a count of 0, or of 1, that runs on in the other.
 
     In a small tree one more fork moves every measure, which leaves a gap but makes no type.
     """
-    for value in (0, 1):
+    for (fixed, rest), value in product([(one, other), (other, one)], (0, 1)):
         parted = ((fixed == value).mean(axis=0) >= 0.85) & ((rest > value).mean(axis=0) >= 0.85)
         next_up, beyond = (rest == value + 1).mean(axis=0), (rest > value + 1).mean(axis=0)
         if (parted & (next_up >= 0.1) & (beyond >= 0.1)).any():

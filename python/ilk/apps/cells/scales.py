@@ -5,6 +5,7 @@ import numpy as np
 from ilk.apps.cells.swc import Floats
 
 _VALUES_TO_JUDGE = 4000
+_PILE_WIDTH = 2  # in deviations, for each share of the cells
 _KNEES = 2.0 ** np.array([1, 0, -1, -2, -4, -8])  # as multiples of the median size
 
 
@@ -38,13 +39,17 @@ def rounding_steps(column: Floats) -> Floats:
     distinct, places, counts = np.unique(column[present], return_inverse=True, return_counts=True)
     steps = np.zeros(len(column))
     if len(distinct) > 1:
-        gaps = np.diff(distinct)
+        gaps, spread = np.diff(distinct), column[present].std()
         nearer, farther = np.sort([np.append(gaps[0], gaps), np.append(gaps, gaps[-1])], axis=0)
         own = nearer * (counts > 1)
         # A ratio of small counts has uneven steps, and a common value must bridge the wider one.
         common = counts > max(2, 0.02 * len(places))
-        own[common] = np.maximum(own, np.minimum(farther, column[present].std()))[common]
-        steps[present] = np.maximum(own, np.sqrt(np.average(own**2, weights=counts)))[places]
+        own[common] = np.maximum(own, np.minimum(farther, spread))[common]
+        # A pile at a floor, such as 0, stands for the whole tail that would lie beyond it.
+        ends = [0, -1]
+        piles = _PILE_WIDTH * (counts[ends] - 1) / len(places) * spread
+        own[ends] = np.maximum(own[ends], piles)
+        steps[present] = own[places]
     return steps
 
 
@@ -56,7 +61,7 @@ def _knee_of(ascending: Floats) -> float:
     knees = np.median(sizes) * _KNEES
     if values[0] <= 0:
         # A knee below the other values would tear the zeros away from them.
-        knees = knees[knees >= np.quantile(sizes, 0.05)]
+        knees = knees[knees >= np.quantile(sizes, min(0.5, 0.05 + 2 * np.mean(values == 0)))]
     # The log-likelihood of the values themselves is the mean log slope less the log spread.
     fits = {0.0: -np.log(values.std())}
     for knee in knees:

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ilk.apps.cells.absences import split_by_absence
+from ilk.apps.cells.grades import is_irregular, split_into_grades
 from ilk.apps.cells.scales import bend, choose_knees
-from ilk.apps.cells.splits import Split, is_irregular, split_at_gaps, split_into_grades
+from ilk.apps.cells.splits import Split, split_at_gaps
 from ilk.apps.cells.swc import Floats, Indices
 
 _SEARCHED_CELLS = 20_000
@@ -70,7 +72,8 @@ def learn_typology(
         rows, least = sample_of(group)
         if len(rows) >= max(2 * least, _CELLS_TO_SPLIT_AGAIN if group else 0):
             counts = values[np.ix_(rows, np.flatnonzero(whole))]
-            if split := split_at_gaps(bent[rows], counts, least, random, n_jobs):
+            split = split_by_absence(bent[rows], counts, least)
+            if split := split or split_at_gaps(bent[rows], counts, least, random, n_jobs):
                 splits[group] = split
                 unused = _divide(bent, groups, group, split, unused)
         group += 1

@@ -76,6 +76,12 @@ def test_small_counts_and_codes_make_no_types():
     assert cells.find_types(X).n_types == 1
 
 
+def test_a_pile_of_zeros_is_no_type():
+    X, _ = planted([600])
+    floored = np.maximum(np.random.default_rng(1).normal([0.5, 0, -0.5], 1, (600, 3)), 0) ** 2
+    assert cells.find_types(X.join(pd.DataFrame(floored))).n_types == 1
+
+
 def test_a_count_with_a_real_gap_does():
     X, _ = planted([400])
     y = np.arange(400) % 2
@@ -97,6 +103,16 @@ def test_a_block_of_missing_values_is_no_type():
     X, _ = planted([1000])
     X.iloc[:400, :7] = np.nan
     assert cells.find_types(X).n_types == 1
+
+
+def test_cells_that_lack_a_part_and_differ_elsewhere_are_a_type():
+    X, y = planted([200, 150], d=24, apart=0.35)
+    assert cells.find_types(X.iloc[:, 12:]).n_types == 1
+    X.iloc[y == 0, :8] = X.iloc[y == 1, 8:12] = np.nan
+    X = X.mask(np.random.default_rng(1).random(X.shape) < 0.02)
+    types = cells.find_types(X)
+    np.testing.assert_array_equal(types.labels, y)
+    assert types.assign(X[:1]).type.item() == y[0]
 
 
 def test_more_measures_than_cells_and_one_measure():
