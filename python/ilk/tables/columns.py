@@ -25,7 +25,7 @@ from ilk.tables.table import Table
 from ilk.tables.totals import summary_label
 
 _SHORT_FILE_BYTES = 1 << 20
-_TOP_BYTES = 1 << 16
+_TOP_BYTES = 1 << 13
 _TOP_LINES = 50
 _PIECE_BYTES = 1 << 23
 _MISSING = sorted({form for w in MISSING_WORDS for form in (w, w.lower(), w.capitalize())})
@@ -71,7 +71,7 @@ class TableFile:
         if not os.path.isfile(self._path) or os.path.getsize(self._path) <= _SHORT_FILE_BYTES:
             return None
         with open(self._path, "rb") as file:
-            lines = next(whole_lines(file, _SHORT_FILE_BYTES), b"").split(b"\n")[:-1]
+            lines = next(whole_lines(file, _SHORT_FILE_BYTES), b"").split(b"\n", _TOP_BYTES)[:-1]
         enough = np.searchsorted(np.cumsum([len(line) for line in lines]), _TOP_BYTES)
         text = b"\n".join(lines[: max(enough, _TOP_LINES)])
         try:

@@ -44,6 +44,12 @@ def detect_dialect(lines: list[str], quoted: bool) -> Dialect:
         return Dialect(";", quoted)
     scores = {mark: _score(lines, Dialect(mark, quoted)) for mark in _SEPARATORS}
     best = max(scores, key=lambda mark: sum(scores[mark]))
+    # Cutting a;b;0,5 at its decimal comma makes a larger share of numbers, but no evener rows.
+    if best == ",":
+        rivals = (
+            mark for mark in _SEPARATORS if scores[mark][1] and scores[mark][0] >= scores[","][0]
+        )
+        best = next(rivals, best)
     # Spaces occur in any text, so they separate only what is plainly a grid of numbers.
     evenness, numbers = _score(lines, Dialect(" ", quoted))
     if numbers >= 0.4 and evenness > scores[best][0] and not scores[best][1]:

@@ -6,6 +6,7 @@ Logs repeat each time once for every device, so only the distinct cells are pars
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -109,9 +110,12 @@ def time_of_day(cell: str) -> float | None:
 def looks_like_a_date(cell: str) -> bool:
     """Whether text other than a bare number is a date, in either order of day and month."""
     match = _STAMP.fullmatch(_tidy(cell))
-    if match is None or cell.isdecimal():
-        return False
-    return any(not np.isnat(parse_dates([match["date"]], first, str)[0]) for first in (True, False))
+    return match is not None and not cell.isdecimal() and _is_date(match["date"])
+
+
+@lru_cache(1024)
+def _is_date(text: str) -> bool:
+    return any(not np.isnat(parse_dates([text], first, str)[0]) for first in (True, False))
 
 
 def _tidy(cell: str) -> str:

@@ -1,40 +1,42 @@
 """From shapes to profiles, and the rule that gives any shape its profile."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
-from scipy import linalg, ndimage
 
-from ilk.apps.meters.consensus import Labels, consensus, renumber
+from ilk.apps.meters.consensus import Labels, agreement, consensus, renumber
+from ilk.apps.meters.features import ShapeFeatures, leading_components
 from ilk.apps.meters.merging import CLEAR_GAP, Groups
 from ilk.apps.meters.shapes import Floats, group_sums
 from ilk.mixture import InfiniteGaussianMixture
 
-_FITS = 16
+Covariance = Literal["tied", "auto"]
+
+_FITS = (12, 24, 48)
+_SETTLED = 0.97
+_QUORUM = 0.16
 _FIT_SHARE = 0.8
-_FEWEST_FITTED = 60
-_MOST_FITTED = 4000
-_MOST_DIMENSIONS = 8
-_SHARPENING = 0.6
-_SMOOTH_HOURS = 3.5
+_FEWEST_FITTED = 150
+_MOST_FITTED = 1500
+_FEW_HOMES = 400
+_MOST_STUDIED = 10_000
+_BLUR = 0.035  # the features lie in the unit ball
+
 _SHRINKAGE = 0.3
-_COV = "tied"
-_JOIN = False
-_SOFT = 1.0
 
 
 @dataclass(frozen=True, eq=False)
 class ProfileRule:
     """A linear rule: a shape gets the profile with the highest score."""
 
-    slots: int  # in a day, or 0 if the shapes are not made of days
-    typical_swing: float
+    features: ShapeFeatures
     weights: Floats  # (values, profiles)
     offsets: Floats
 
     def apply(self, shapes: Floats) -> Labels:
         """Each shape's profile, or -1 for a row of NaN."""
-        scores = _features(shapes, self.slots, self.typical_swing) @ self.weights + self.offsets
+        scores = self.features.of(shapes) @ self.weights + self.offsets
         return np.where(np.isnan(shapes[:, 0]), -1, scores.argmax(axis=1))
 
 
@@ -42,66 +44,66 @@ def find_profiles(
     shapes: Floats, slots: int, most: int | None, seed: int, n_jobs: int | None
 ) -> ProfileRule:
     """A rule whose profiles are numbered from the largest, and each have some of these shapes."""
-    swing = max(_SOFT * float(np.median(np.linalg.norm(_swings(shapes, slots), axis=1))), 1e-6)
-    features = _features(shapes, slots, swing)
-    labels = consensus(_partitions(_leading_components(features), seed, n_jobs))
-    members, labels = _substantial(shapes, labels, most)
-    weights, offsets = _discriminant(features[members], labels)
+    representation = ShapeFeatures.learn(shapes, slots)
+    features = representation.of(shapes)
+    random = np.random.default_rng(seed)
+    studied = np.sort(random.permutation(len(shapes))[:_MOST_STUDIED])
+    points = leading_components(features)[studied]
+
+    def settle(partitions: list[Labels]) -> tuple[Floats, Floats]:
+        members, labels = _substantial(shapes[studied], consensus(partitions), most)
+        return _discriminant(features[studied[members]], labels)
+
+    def profiles(partitions: list[Labels]) -> Labels:
+        weights, offsets = settle(partitions)
+        return np.asarray((features[studied] @ weights + offsets).argmax(axis=1))
+
+    # Clear groups need few mixtures. More are fitted until two halves of them give one answer.
+    partitions: list[Labels] = []
+    for count in _FITS:
+        partitions += _partitions(points, count - len(partitions), random, n_jobs)
+        if len(partitions) < 2:
+            partitions = [np.zeros(len(points), np.intp)]
+            break
+        if agreement(profiles(partitions[::2]), profiles(partitions[1::2])) >= _SETTLED:
+            break
+    weights, offsets = settle(partitions)
     sizes = np.bincount((features @ weights + offsets).argmax(axis=1))
     order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
-    return ProfileRule(slots, swing, weights[:, order], offsets[order])
+    return ProfileRule(representation, weights[:, order], offsets[order])
 
 
-def _swings(shapes: Floats, slots: int) -> Floats:
-    """How a shape rises and falls.
+def _partitions(
+    points: Floats, count: int, random: np.random.Generator, n_jobs: int | None
+) -> list[Labels]:
+    """The components of that many mixtures, or nothing if too few of them find any groups.
 
-    The square root evens out the noise of busy and quiet hours. Taking away part of the running
-    mean stresses when loads switch, which homes share, over how large they are, which they do not.
+    Among few homes, a mixture tends to find several groups or none. Those that find none abstain.
+    Tied covariances agree best, and free ones get a turn only if nearly all the tied ones abstain.
     """
-    roots = np.sqrt(shapes)
-    if slots:
-        window = int(_SMOOTH_HOURS * slots / 24) // 2 * 2 + 1
-        days = roots.reshape(len(roots), -1, slots)
-        days -= _SHARPENING * ndimage.uniform_filter1d(days, window, axis=2, mode="wrap")
-        roots = days.reshape(len(roots), -1)
-    return np.asarray(roots - roots.mean(axis=1, keepdims=True))
+    kinds: list[Covariance] = ["tied", "auto"] if len(points) <= _FEW_HOMES else ["tied"]
+    for kind in kinds:
+        fits = (_partition(points, fit, kind, random, n_jobs) for fit in range(count))
+        partitions = [labels for labels in fits if labels.any()]
+        if len(partitions) >= _QUORUM * count:
+            return partitions
+    return []
 
 
-def _features(shapes: Floats, slots: int, typical_swing: float) -> Floats:
-    """Swings drawn into the unit ball, so that a few extreme homes cannot set the axes."""
-    swings = _swings(shapes, slots)
-    return np.asarray(swings / np.hypot(np.linalg.norm(swings, axis=1), typical_swing)[:, None])
-
-
-def _leading_components(features: Floats) -> Floats:
-    """The principal components above Gavish and Donoho's noise threshold, and one more."""
-    centred = features - features.mean(axis=0)
-    variances, axes = linalg.eigh(centred.T @ centred)
-    rank = min(features.shape)
-    sizes = np.sqrt(np.maximum(variances[::-1][:rank], 0))
-    ratio = rank / max(features.shape)
-    threshold = np.polyval([0.56, -0.95, 1.82, 1.43], ratio) * np.median(sizes)
-    count = min(int((sizes > threshold).sum()) + 1, _MOST_DIMENSIONS, len(features) // 6)
-    # Rounding errors are no component, though standardising would make them look like one.
-    count = max(1, min(max(count, 2), int((sizes > 1e-5 * np.sqrt(len(features))).sum())))
-    return np.asarray(centred @ axes[:, ::-1][:, :count])
-
-
-def _partitions(points: Floats, seed: int, n_jobs: int | None) -> list[Labels]:
-    """Mixtures of random samples, with the weakest components left out of some."""
-    random = np.random.default_rng(seed)
+def _partition(
+    points: Floats, fit: int, kind: Covariance, random: np.random.Generator, n_jobs: int | None
+) -> Labels:
+    """A mixture's components, from a random sample. Two fits in three omit the weakest axes."""
     rows, dimensions = points.shape
+    view = points[:, : dimensions - fit % 3 * dimensions // 6]
     size = min(max(int(_FIT_SHARE * rows), _FEWEST_FITTED), _MOST_FITTED)
-    partitions = []
-    for fit in range(_FITS):
-        view = points[:, : dimensions - fit % 3 * dimensions // 6]
-        mixture = InfiniteGaussianMixture(
-            covariance_type=_COV, join=_JOIN, random_state=random, n_jobs=n_jobs, progress=False
-        )
-        partitions.append(
-            renumber(mixture.fit(view[random.permutation(rows)[:size]]).predict(view))
-        )
-    return partitions
+    sample = view[random.permutation(rows)[:size]]
+    mixture = InfiniteGaussianMixture(
+        covariance_type=kind, join=False, random_state=random, n_jobs=n_jobs, progress=False
+    )
+    # The blur keeps it from tiling a tight group along differences too small to matter.
+    mixture.fit(sample + random.normal(0, _BLUR, sample.shape))
+    return renumber(mixture.predict(view))
 
 
 def _substantial(shapes: Floats, labels: Labels, most: int | None) -> tuple[Labels, Labels]:
@@ -109,9 +111,9 @@ def _substantial(shapes: Floats, labels: Labels, most: int | None) -> tuple[Labe
 
     A few homes make a profile only if they stand clear of all the others. Strays define nothing.
     """
-    sizes = np.bincount(labels)
+    sizes = np.bincount(labels[labels >= 0])
     fewest = min(2 if len(labels) < 50 else 3, sizes.max())
-    members = np.flatnonzero(sizes[labels] >= fewest)
+    members = np.flatnonzero((labels >= 0) & (sizes[labels] >= fewest))
     groups = Groups(shapes[members], renumber(labels[members]))
     groups.join_alike(None)
     large = groups.sizes >= min(0.4 * np.sqrt(len(labels)), groups.sizes.max())
@@ -130,5 +132,5 @@ def _discriminant(features: Floats, labels: Labels) -> tuple[Floats, Floats]:
     covariance = residuals.T @ residuals / rows
     kept = (1 - _SHRINKAGE) * rows / (rows + width)
     sphere = (1 - kept) * covariance.trace() / width + 1e-9
-    weights = linalg.solve(kept * covariance + sphere * np.eye(width), means.T, assume_a="pos")
+    weights = np.linalg.solve(kept * covariance + sphere * np.eye(width), means.T)
     return weights, np.log(sizes) - np.einsum("kd,dk->k", means, weights) / 2

@@ -15,7 +15,7 @@ _STEP_OF_GAP = _NEAR.argmax(axis=1)
 
 def classify(gaps: Integers) -> Integers:
     """The position in STEPS of each gap in seconds, or 0 if no meter reads at that interval."""
-    return _STEP_OF_GAP.take(gaps, mode="clip")
+    return np.asarray(_STEP_OF_GAP.take(gaps, mode="clip"))
 
 
 def steps_of_days(kinds: Integers, lengths: Integers, owners: Integers) -> Integers:

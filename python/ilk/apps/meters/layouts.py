@@ -59,10 +59,10 @@ def stamp(sheet: Sheet, roles: Roles, options: Options) -> Stamped:
                 f"the times repeat, so one of the columns {listed(roles.values + roles.unused)} "
                 'must say whose reading each row is; name it with meter="..."'
             )
-        meters, codes = _sorted(sheet, [sheet.heading(name) for name in roles.values])
+        meters, ranks = _sorted(sheet, [sheet.heading(name) for name in roles.values])
         times = replace(times, codes=np.tile(times.codes, width))
         values = contents.numbers.ravel("F")
-        return Stamped(meters, codes.repeat(rows), times, values, contents.skipped)
+        return Stamped(meters, ranks.repeat(rows), times, values, contents.skipped)
 
     if roles.meter is not None:
         codes, labels = distinct(contents.keys[roles.meter])

@@ -8,6 +8,7 @@ from ilk.apps.meters.shapes import Floats, group_sums
 CLEAR_GAP = 4.0  # deviations; the two halves of a uniform spread are 3.5 apart
 _ALIKE = 0.8  # correlation
 _LEAST_MOVED = 0.03  # of the energy
+_NOISIER = 2.0  # times the scatter
 _CHANCE = 3.0  # times the squared distance that sampling alone puts between two means
 
 
@@ -40,7 +41,8 @@ class Groups:
         )
         squared = np.maximum(np.square(means[:, None] - means).sum(axis=2), 1e-24)
         residuals = self.roots - means[labels]
-        error = np.bincount(labels, np.einsum("ij,ij->i", residuals, residuals)) / spare / sizes
+        scatter = np.bincount(labels, np.einsum("ij,ij->i", residuals, residuals)) / spare
+        error = scatter / sizes
         chance = error[:, None] + error + 1e-24
 
         # Each group's deviation along the line to each other group.
@@ -60,13 +62,17 @@ class Groups:
         unlike = (1 - products / np.outer(lengths, lengths)) / (1 - _ALIKE)
         moved = np.abs(typical[:, None] - typical).mean(axis=2) / 2
 
-        # Under 1 for one pattern with no gap, for a difference of chance, and for a trivial one.
+        # Very noisy homes gather by chance, no further from their kind than from one another.
+        excess = np.maximum(scatter[:, None] - _NOISIER * scatter, 1e-24)
+
+        # The thinner a slice of a tail, the further it lies from the rest with no gap between.
+        clear = CLEAR_GAP + 1.5 * np.abs(np.log(sizes[:, None] / sizes))
+
+        # Each is under 1 for a pair that should be one profile.
+        same_pattern_and_no_gap = np.maximum(self.gap / clear, unlike)
+        noisy_copy = squared / np.maximum(excess, excess.T)
         self.difference = np.minimum.reduce(
-            [
-                np.maximum(self.gap / CLEAR_GAP, unlike),
-                squared / chance / _CHANCE,
-                moved / _LEAST_MOVED,
-            ]
+            [same_pattern_and_no_gap, noisy_copy, squared / chance / _CHANCE, moved / _LEAST_MOVED]
         )
         self.ward = squared * np.outer(sizes, sizes) / (sizes[:, None] + sizes)
         for pairs in (self.gap, self.difference, self.ward):

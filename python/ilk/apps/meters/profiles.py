@@ -113,9 +113,7 @@ class LoadProfiles:
         """Each profile's homes, their median daily energy and misfit, and its peak."""
         homes = self.homes.query("profile >= 0").groupby("profile")
         profiles = self.profiles
-        peaks = [
-            each if isinstance(each, str) else " ".join(each) for each in profiles.idxmax(axis=1)
-        ]
+        peaks = [" ".join(np.atleast_1d(label)) for label in profiles.idxmax(axis=1)]
         columns = {
             "homes": homes.size(),
             "share": homes.size() / homes.size().sum(),
@@ -163,7 +161,7 @@ class LoadProfiles:
         loads = shapes.curves(readings, groups, len(occupied), self.scale, self.months)
         labels = np.full((len(readings.meters), len(periods)), -1)
         labels.flat[occupied] = self.rule.apply(shapes.shapes_of(loads))
-        return pd.DataFrame(labels, readings.meter_index, periods.rename(period))
+        return pd.DataFrame(labels, readings.meter_index, pd.Index(periods, name=period))
 
     def shares(self, period: str = "week") -> pd.DataFrame:
         """A row for each period: the share of its homes that have each profile."""

@@ -48,7 +48,8 @@ class Readings:
     @property
     def meter_index(self) -> "pd.Index[Any]":
         """The meters, as an index."""
-        return pd.Index(self.meters.tolist(), name="meter")
+        index: pd.Index[Any] = pd.Index(self.meters.tolist(), name="meter")
+        return index
 
     @property
     def slot_index(self) -> "pd.Index[str]":
@@ -143,13 +144,13 @@ def _read(sheet: Sheet, options: Options) -> Readings:
             'quantity="energy" if none is'
         )
 
-    owners, dates, rates = map(np.concatenate, (grid.owners, grid.dates, grid.rates))
+    owners, rates = np.concatenate(grid.owners), np.concatenate(grid.rates)
+    dates = np.concatenate(grid.dates).astype("datetime64[D]")
     if not len(rates):
         raise ValueError("no meter has a reading above zero")
     if (owners[1:] < owners[:-1]).any():
         order = np.argsort(owners, kind="stable")
         owners, dates, rates = owners[order], dates[order], rates[order]
-    dates = dates.astype("datetime64[D]")
     notes = describe_table(roles, grid, len(meters), dates, minutes, quantity) + clock.notes
     notes += describe_mending(grid.tally, rates, skipped)
     return Readings(meters, owners, dates, rates, notes)

@@ -75,9 +75,11 @@ def find_roles(sheet: Sheet, options: Options) -> Roles:
             free.remove(name)
         return name
 
-    def finish(layout: Layout, values: list[str], *keys: str | None) -> Roles:
-        used = {*values, *keys}
-        return Roles(layout, values, *keys, unused=[n for n in sheet.names if n not in used])  # type: ignore[misc]
+    def finish(
+        layout: Layout, values: list[str], meter: str | None, clock: str | None = None
+    ) -> Roles:
+        used = {*values, meter, time, clock}
+        return Roles(layout, values, meter, time, clock, [n for n in sheet.names if n not in used])
 
     def holds(test: Callable[[str], bool], name: str) -> bool:
         cells = [] if sheet.is_numeric(name) else sheet.sample(name)
@@ -90,6 +92,7 @@ def find_roles(sheet: Sheet, options: Options) -> Roles:
     meter = meter or take(_preferred(free, _METER, "meter"))
     if energy is None and sum(map(looks_like_a_date, free[-_FEWEST_HEADINGS:])) == _FEWEST_HEADINGS:
         first = next(at for at, name in enumerate(free) if looks_like_a_date(name))
+        time = None
         return finish("row per meter", free[first:], meter or (free[0] if first else None))
 
     if date is None and time is not None and holds(_is_time_of_day, time):
@@ -99,7 +102,7 @@ def find_roles(sheet: Sheet, options: Options) -> Roles:
 
     intervals = [] if energy else _interval_headings(free, meter or sole_text())
     if intervals:
-        return finish("row per meter-day", intervals, meter or sole_text(), time)
+        return finish("row per meter-day", intervals, meter or sole_text())
 
     if clock is None and not any(
         re.search(r":(?!00)|[ T](?!00)\d\d?:", c) for c in sheet.sample(time)
@@ -117,12 +120,12 @@ def find_roles(sheet: Sheet, options: Options) -> Roles:
         meter = sole_text()
     if meter is None and energy is None and numeric:
         meters = [name for name in numeric if not summary_label([name])]
-        return finish("column per meter", meters, None, time, clock)
+        return finish("column per meter", meters, None, clock)
 
     energy = energy or _preferred(numeric, _ENERGY, "energy") or _preferred(free, _ENERGY, "energy")
     if energy is None and len(numeric) != 1:
         raise _not_found(sheet, "energy")
-    return finish("long", [energy or numeric[0]], meter, time, clock)
+    return finish("long", [energy or numeric[0]], meter, clock)
 
 
 def _is_time_of_day(cell: str) -> bool:
@@ -175,5 +178,6 @@ def _named(sheet: Sheet, option: str, request: Hashable) -> str:
 
 def _not_found(sheet: Sheet, option: str) -> ValueError:
     return ValueError(
-        f'no column plainly holds the {option}; name one of {listed(sheet.names)} with {option}="..."'
+        f"no column plainly holds the {option}; name one of {listed(sheet.names)} with "
+        f'{option}="..."'
     )

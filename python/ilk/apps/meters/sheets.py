@@ -144,14 +144,14 @@ class FrameSheet:
         return self._frame.iloc[:, self._positions[name]]
 
     def _from_text(self, name: str) -> NDArray[np.float64]:
-        """Infinity stands for a cell that is not a number. Commas are the file reader's to judge."""
+        """Infinity stands for a cell that is not a number, or has a comma, which is ambiguous."""
         codes, values = distinct(self._column(name))
         cells = ["" if pd.isna(value) else str(value) for value in values.tolist()]
         numbers = [
             "nan" if is_missing(cell) else "," not in cell and plain_number(cell, ".")
             for cell in cells
         ]
-        return np.array([float(number or "inf") for number in numbers])[codes]
+        return np.take([float(number or "inf") for number in numbers], codes)
 
 
 Sheet = FileSheet | FrameSheet
