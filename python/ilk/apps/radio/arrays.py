@@ -1,0 +1,24 @@
+"""The array types of this package, and two operations on labels."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Samples = NDArray[np.complexfloating[Any, Any]]
+Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+
+def groups_of(labels: Indices) -> list[Indices]:
+    """The positions of each label from 0, in order."""
+    ends = np.cumsum(np.bincount(labels))
+    narrow = labels.astype(np.min_scalar_type(len(ends)))  # short integers get a radix sort
+    return np.split(np.argsort(narrow, kind="stable"), ends[:-1])
+
+
+def by_size(labels: Indices) -> Indices:
+    """The labels renumbered from 0, the most frequent first."""
+    ranks: Indices = np.argsort(np.argsort(-np.bincount(labels), kind="stable"))
+    return ranks[labels]
