@@ -4,6 +4,7 @@ import tempfile
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from importlib import import_module
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -79,7 +80,7 @@ def count_range(runs: Sequence[Any]) -> str:
     return f"{min(counts)}" if min(counts) == max(counts) else f"{min(counts)} to {max(counts)}"
 
 
-def agreement(runs: Sequence["pd.Series[int]"]) -> str:
+def agreement(runs: Sequence["pd.Series[Any]"]) -> str:
     """The mean and the worst ARI over all pairs of runs, on the cells that both have."""
     pairs = (pd.concat(pair, axis="columns", join="inner") for pair in combinations(runs, 2))
     scores = [adjusted_rand_score(*both.to_numpy().T) for both in pairs]
@@ -94,7 +95,8 @@ def stability() -> Table:
     yield ["", "Runs", "Types", "Largest", "Seeds", "Shuffled rows", "80% samples"]
     table = microglia()
     whole, rest = table.iloc[:, 3:], table[~table.MouseID.isin(TUNED_ON)].iloc[:, 3:]
-    rows = [("ilk", ilk, whole, 12), ("ilk, the four mice not tuned on", ilk, rest, 12)]
+    rows: list[tuple[str, Method, pd.DataFrame, int]] = [("ilk", ilk, whole, 12)]
+    rows.append(("ilk, the four mice not tuned on", ilk, rest, 12))
     rows += [(name, method, whole, 3) for name, method in PEERS.items()]
     for name, method, X, count in rows:
         trials = []
@@ -206,10 +208,8 @@ def ilk_measures(paths: Array, seed: int) -> None:
 
 
 def neurom_measures(paths: Array, seed: int) -> None:
-    import morphio
-    import neurom
-
-    morphio.set_maximum_warnings(0)
+    neurom = import_module("neurom")
+    import_module("morphio").set_maximum_warnings(0)
     features = ["section_lengths", "section_branch_orders", "section_path_distances"]
     features += ["section_tortuosity", "section_strahler_orders", "remote_bifurcation_angles"]
     for path in paths:
@@ -219,8 +219,7 @@ def neurom_measures(paths: Array, seed: int) -> None:
 
 
 def navis_measures(paths: Array, seed: int) -> None:
-    import navis
-
+    navis = import_module("navis")
     for path in paths:
         navis.segment_analysis(navis.read_swc(str(path)))
 
@@ -248,10 +247,14 @@ def typing() -> Table:
         yield "The microglia", microglia().iloc[:, 3:].to_numpy(), None
 
     for name, X, y in tables():
-        runs = [measure(method, X, runs=3) for method in (ilk, *peers.values())]
+        own = measure(ilk, X, runs=3)
         row = [name]
-        for run in runs:
-            ratio = "" if run is runs[0] else f" ({times(run.seconds / runs[0].seconds)})"
+        for method in (ilk, *peers.values()):
+            if method is variational and len(X) > 20_000:
+                row.append("not run")
+                continue
+            run = own if method is ilk else measure(method, X, runs=3)
+            ratio = "" if run is own else f" ({times(run.seconds / own.seconds)})"
             score = "" if y is None else f", ARI {adjusted_rand_score(y, run.results[0]):.2f}"
             row.append(f"{duration(run.seconds)}{ratio}{score}")
         yield row

@@ -82,7 +82,7 @@ def _extent(column: Floats) -> tuple[float, float, float, float]:
     low, high = fences(values)
     values = np.clip(values, low, high)
     # A spread this small is the arithmetic's, as when one constant is reached by several sums.
-    varies = values[-1] - values[0] > 1e-9 * abs(values[0])
+    varies = values[-1] - values[0] > 1e-9 * abs(values[0]) and values.std() > 0
     return low, high, float(values.mean()), float(values.std()) if varies else np.inf
 
 

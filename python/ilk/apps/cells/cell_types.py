@@ -222,8 +222,8 @@ class CellTypes:
                 by = by.reindex(index)
             return [by]
         items = list(by) if np.iterable(by) and not isinstance(by, str) else [by]
-        levels = {name: index.get_level_values(name) for name in index.names if name}
-        known = {name: pd.Series(level) for name, level in levels.items()}
+        levels = zip(self.index_names, self.index_levels, strict=True)
+        known = {name: pd.Series(level, name=name) for name, level in levels if name}
         known |= {**dict(self.measures.items()), **dict(self.metadata.items())}
         unknown = [item for item in items if not isinstance(item, Hashable) or item not in known]
         if items and not unknown:
@@ -242,7 +242,7 @@ class CellTypes:
         centres, spreads = (t.reindex(labels).to_numpy() for t in (types.mean(), types.std()))
         spreads = np.fmax(spreads, _LEAST_SPREAD * known.std().to_numpy())
         scores = (new - centres) / np.where(spreads > 0, spreads, np.nan)
-        return np.asarray((scores**2).mean(axis="columns") ** 0.5)
+        return np.asarray(pd.DataFrame(scores**2).mean(axis="columns") ** 0.5)
 
     def _check_state(self) -> None:
         """Refuse a stored result whose parts do not agree."""

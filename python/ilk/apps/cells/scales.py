@@ -63,7 +63,7 @@ def _knee_of(ascending: Floats) -> float:
         # A knee below the other values would tear the zeros away from them.
         knees = knees[knees >= np.quantile(sizes, min(0.5, 0.05 + 2 * np.mean(values == 0)))]
     # The log-likelihood of the values themselves is the mean log slope less the log spread.
-    fits = {0.0: -np.log(values.std())}
+    fits = {0.0: -np.log(values.std() or np.inf)}
     for knee in knees:
         spread = np.arcsinh(values / knee).std() or np.inf
         fits[knee] = -np.log(np.hypot(values, knee)).mean() - np.log(spread)

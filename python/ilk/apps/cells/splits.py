@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +15,9 @@ from ilk.apps.cells.swc import Floats, Indices
 from ilk.mixture import InfiniteGaussianMixture
 
 _TRIALS = 5
-_FEW_CELLS = 1000
+_FEW_CELLS = 1000  # among which a narrow gap is tried again
+_VERY_FEW_CELLS = 100  # among which the lack of one is too
+_SURE_SEPARATION = 8.0
 _AXES_IN_A_VIEW = (1, 2, 4, 8, 24)
 _CELLS_FOR_AN_AXIS = 5
 # Measures of one tree obey exact relations, which bend the cloud along its minor axes. Views that
@@ -50,17 +53,17 @@ def split_at_gaps(
     """Among few cells a gap can come and go with the noise, so the most typical trial is kept."""
     standardizer = Standardizer.of(bent)
     scores = standardizer.scores(bent)
+    trial = partial(_widest_split, standardizer, bent, scores, counts, least, random, n_jobs)
+    first, separation = trial()
+    if separation > _SURE_SEPARATION or len(bent) > (_FEW_CELLS if first else _VERY_FEW_CELLS):
+        return first
     trials: list[Split | None] = []
     labels: list[Indices] = []
-    for _ in range(_TRIALS if len(bent) <= _FEW_CELLS else 1):
-        trials.append(
-            split := _widest_split(standardizer, bent, scores, counts, least, random, n_jobs)
-        )
+    while len(trials) < _TRIALS:
+        trials.append(split := trial()[0] if trials else first)
         labels.append(np.zeros(len(bent), np.intp) if split is None else split.part_of(bent))
         if len(trials) == 2 and rand_score(*labels) > 0.98:
-            break
-    if len(trials) < 3:
-        return trials[0]
+            return first
     # A vote decides whether to split: trials that split in different places still agree on that.
     found = [index for index, split in enumerate(trials) if split is not None]
     if 2 * len(found) < len(trials):
@@ -76,7 +79,7 @@ def _widest_split(
     least: int,
     random: np.random.Generator,
     n_jobs: int | None,
-) -> Split | None:
+) -> tuple[Split | None, float]:
     """Fit the mixture in several views, and keep the one whose groups are the farthest apart."""
     blurred = standardizer.blurred(bent, scores, random)
     best, widest = None, 0.0
@@ -93,7 +96,7 @@ def _widest_split(
             )
             if separation > widest:
                 best, widest = Split(standardizer, view, mixture, None, parts), separation
-    return best
+    return best, widest
 
 
 def _views(scores: Floats, missing: NDArray[np.bool_]) -> Iterator[Floats]:
