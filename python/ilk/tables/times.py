@@ -103,7 +103,7 @@ def distinct(column: Any) -> tuple[NDArray[np.integer[Any]], "pd.Index[Any]"]:
 
 def time_of_day(cell: str) -> float | None:
     """The seconds since midnight of a cell such as 7:30, 7:30 PM or 24:00."""
-    match = re.fullmatch(_CLOCK, _tidy(cell))
+    match = re.fullmatch(_CLOCK, _tidy(cell).removeprefix("0 days "))  # as a timedelta prints
     return None if match is None else _clock_seconds(match)
 
 

@@ -109,6 +109,7 @@ class _Block:
         self._keep(starts)
         self.values = np.where(low == high, low, means)
 
+    @np.errstate(over="ignore", invalid="ignore")
     def add_to(self, grid: Grid, slot: int, quantity: str, ends: bool) -> None:
         firsts, readings = _runs(self.owners)
         kinds = classify(np.diff(self.instant, prepend=0))

@@ -55,8 +55,9 @@ def stamp(sheet: Sheet, roles: Roles, options: Options) -> Stamped:
 
     if roles.layout == "column per meter":
         if width <= 4 and 1.5 * len(times.clock) < rows:
+            candidates = listed(roles.values + roles.unused(sheet.names))
             raise ValueError(
-                f"the times repeat, so one of the columns {listed(roles.values + roles.unused)} "
+                f"the times repeat, so one of the columns {candidates} "
                 'must say whose reading each row is; name it with meter="..."'
             )
         meters, ranks = _sorted(sheet, [sheet.heading(name) for name in roles.values])

@@ -31,8 +31,8 @@ def plot_profiles(result: LoadProfiles, title: str, path: str | os.PathLike[str]
 
     panels = min(result.n_profiles, _MOST_PANELS)
     across = min(panels, 2 if result.scale == "month" or panels == 4 else 3 if panels < 10 else 4)
-    shares = _shares(result)
-    heights = [2.3 * math.ceil(panels / across) + 0.9] + [2.2] * (shares is not None)
+    down, shares = math.ceil(panels / across), _shares(result)
+    heights = [2.3 * down + 0.9] + [2.2] * (shares is not None)
     size = (max(9.0, 3.0 * across), sum(heights))
     if path is None:
         from matplotlib import pyplot
@@ -50,7 +50,8 @@ def plot_profiles(result: LoadProfiles, title: str, path: str | os.PathLike[str]
         fontsize="medium",
     )
     parts = figure.subfigures(len(heights), 1, height_ratios=heights, squeeze=False)[:, 0]
-    axes = parts[0].subplots(math.ceil(panels / across), across, sharey=True, squeeze=False).ravel()
+    spacing = {"wspace": 0.06, "hspace": 0.06}
+    axes = parts[0].subplots(down, across, sharey=True, squeeze=False, gridspec_kw=spacing).ravel()
     colours = cluster_colours(result.n_profiles)
     _draw_panels(result, list(axes[:panels]), colours)
     for spare in axes[panels:]:
@@ -79,7 +80,7 @@ def _draw_panels(result: LoadProfiles, axes: list[Axes], colours: Floats) -> Non
     for number, ax in enumerate(axes):
         low, high = np.quantile(shapes[labels == number], _BAND, axis=0)
         ax.axhline(1, color="0.8", linewidth=0.8, zorder=0)
-        ax.stairs(high, edges, baseline=low, fill=True, color=colours[number], alpha=0.25)
+        ax.fill_between(edges[1:] - 0.5, low, high, color=colours[number], alpha=0.25, lw=0)
         ax.plot(edges[1:] - 0.5, profiles.loc[number], color=colours[number], linewidth=1.6)
         homes = counted(overview["homes"][number], "home")
         ax.set_title(f"{number}: {homes} ({overview['share'][number]:.0%})", loc="left", size=10)

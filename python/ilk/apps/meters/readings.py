@@ -17,7 +17,12 @@ from ilk.apps.meters.headings import clock_label
 from ilk.apps.meters.layouts import Stamped, stamp
 from ilk.apps.meters.mending import mend
 from ilk.apps.meters.options import RESOLUTIONS, Options
-from ilk.apps.meters.report import describe_mending, describe_table
+from ilk.apps.meters.report import (
+    describe_extent,
+    describe_intervals,
+    describe_layout,
+    describe_mending,
+)
 from ilk.apps.meters.roles import find_roles, words
 from ilk.apps.meters.sheets import FileSheet, FrameSheet, Sheet
 from ilk.core.wording import listed, one_line
@@ -112,7 +117,7 @@ def read_readings(readings: Source, **options: Any) -> Readings:
     try:
         return _read(FileSheet(readings, settings.read_options), settings)
     except ValueError as error:
-        message = re.sub(r"--exclude (.*?) to", r"exclude=[\1] to", str(error))
+        message = re.sub(r"--exclude '?(.*?)'? to", r'exclude="\1" to', str(error))
         hint = _READER_HINT if re.search(r" --[a-z]", message) else ""
         raise ValueError(f"{one_line(os.fspath(readings))}: {message}{hint}") from None
 
@@ -151,7 +156,11 @@ def _read(sheet: Sheet, options: Options) -> Readings:
     if (owners[1:] < owners[:-1]).any():
         order = np.argsort(owners, kind="stable")
         owners, dates, rates = owners[order], dates[order], rates[order]
-    notes = describe_table(roles, grid, len(meters), dates, minutes, quantity) + clock.notes
+    notes = [
+        describe_extent(grid, len(meters), dates),
+        describe_layout(roles, sheet.names, quantity),
+    ]
+    notes += describe_intervals(grid, minutes) + clock.notes
     notes += describe_mending(grid.tally, rates, skipped)
     return Readings(meters, owners, dates, rates, notes)
 

@@ -24,30 +24,32 @@ _LEFT_OUT = [
 ]
 
 
-def describe_table(
-    roles: Roles, grid: Grid, meters: int, dates: NDArray[np.datetime64], slot: int, quantity: str
-) -> list[str]:
-    """The extent of the table, its columns and its intervals."""
+def describe_extent(grid: Grid, meters: int, dates: NDArray[np.datetime64]) -> str:
+    """How much there is."""
+    return (
+        f"Read {counted(grid.tally['readings'], 'reading')} of {counted(meters, 'meter')}, from "
+        f"{dates.min()} to {dates.max()}."
+    )
+
+
+def describe_layout(roles: Roles, names: list[str], quantity: str) -> str:
+    """Which columns were used for what."""
+    keys = {"meters": roles.meter, "times": roles.time, "times of day": roles.clock}
+    columns = [f"{role} in {quote(name)}" for role, name in keys.items() if name is not None]
     values = listed([quote(name) for name in roles.values], 2)
-    columns = [
-        f"{role} in {quote(name)}"
-        for role, name in [("meters", roles.meter), ("times", roles.time), ("clock", roles.clock)]
-        if name is not None
-    ]
     columns.append(f"{'power' if quantity == 'power' else 'readings'} in {values}")
-    unused = f" Not used: {listed(roles.unused)}." if roles.unused else ""
-    total = grid.intervals.total()
+    unused = f" Not used: {listed(roles.unused(names))}." if roles.unused(names) else ""
+    return f"Layout: {roles.layout}, with {', '.join(columns)}.{unused}"
+
+
+def describe_intervals(grid: Grid, minutes: int) -> list[str]:
+    """How often the meters are read, and which were registers."""
     steps = [
         (f"{step // 60} min" if step >= 60 else f"{step} s")
-        + (f" ({counted(days, 'meter-day')})" if days < total else "")
+        + (f" ({counted(days, 'meter-day')})" if len(grid.intervals) > 1 else "")
         for step, days in grid.intervals.most_common()
     ]
-    notes = [
-        f"Read {counted(grid.tally['readings'], 'reading')} of {counted(meters, 'meter')}, from "
-        f"{dates.min()} to {dates.max()}.",
-        f"Layout: {roles.layout}, with {', '.join(columns)}.{unused}",
-        f"Readings come every {listed(steps, 4)}; slots are {slot} min.",
-    ]
+    notes = [f"Readings come every {listed(steps, 4)}; slots are {minutes} min."]
     if grid.tally["registers"]:
         registers = counted(grid.tally["registers"], "meter")
         notes.append(f"Running totals became each interval's energy for {registers}.")

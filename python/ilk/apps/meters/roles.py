@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
-from functools import cache
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import dropwhile
 from typing import Literal
 
 from ilk.apps.meters.headings import clock_of_labels
@@ -50,10 +51,14 @@ class Roles:
     meter: str | None = None
     time: str | None = None  # dates, with or without the time of day
     clock: str | None = None  # the time of day, or the number of the interval
-    unused: list[str] = field(default_factory=list)
+
+    def unused(self, names: list[str]) -> list[str]:
+        """Those of a table's columns that have no role."""
+        used = {*self.values, self.meter, self.time, self.clock}
+        return [name for name in names if name not in used]
 
 
-@cache
+@lru_cache(1 << 16)
 def words(name: str) -> str:
     """A name in lower case with single spaces, however it was joined."""
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name)
@@ -67,92 +72,109 @@ def find_roles(sheet: Sheet, options: Options) -> Roles:
         None if (name := getattr(options, option)) is None else _named(sheet, option, name)
         for option in ("meter", "time", "date", "energy")
     )
-    taken = {meter, time, date, energy, *(_named(sheet, "exclude", name) for name in exclude)}
-    free = [name for name in sheet.names if name not in taken]
+    free = _FreeColumns(sheet)
+    free.drop(meter, time, date, energy, *(_named(sheet, "exclude", name) for name in exclude))
+    meter = meter or free.take(free.names, _METER, "meter")
 
-    def take(name: str | None) -> str | None:
-        if name is not None:
-            free.remove(name)
-        return name
+    if energy is None and (stamps := free.dated_headings()):
+        meter = meter or next((name for name in free.names if name not in stamps), None)
+        return Roles("row per meter", stamps, meter)
 
-    def finish(
-        layout: Layout, values: list[str], meter: str | None, clock: str | None = None
-    ) -> Roles:
-        used = {*values, meter, time, clock}
-        return Roles(layout, values, meter, time, clock, [n for n in sheet.names if n not in used])
+    if date is None and time is not None and free.holds(_is_time_of_day, time):
+        date = free.take_time()
+    time, clock = (date, time) if date else (time or free.take_time(), None)
+    if clock is None and not any(map(_has_time_of_day, sheet.sample(time))):
+        owner = meter or free.sole_text()
+        # Without a column of meters, numbered columns are themselves the meters.
+        if energy is None and (intervals := free.interval_headings(numbered=owner is not None)):
+            return Roles("row per meter-day", intervals, owner, time)
+        clock = free.take_clock()
 
-    def holds(test: Callable[[str], bool], name: str) -> bool:
-        cells = [] if sheet.is_numeric(name) else sheet.sample(name)
-        return 2 * sum(map(test, cells)) > len(cells)
-
-    def sole_text() -> str | None:
-        text = [name for name in free if not sheet.is_numeric(name)]
-        return text[0] if len(text) == 1 else None
-
-    meter = meter or take(_preferred(free, _METER, "meter"))
-    if energy is None and sum(map(looks_like_a_date, free[-_FEWEST_HEADINGS:])) == _FEWEST_HEADINGS:
-        first = next(at for at, name in enumerate(free) if looks_like_a_date(name))
-        time = None
-        return finish("row per meter", free[first:], meter or (free[0] if first else None))
-
-    if date is None and time is not None and holds(_is_time_of_day, time):
-        date = take(_time_column(sheet, free, holds))
-    time, clock = (date, time) if date else (time or take(_time_column(sheet, free, holds)), None)
-    assert time is not None
-
-    intervals = [] if energy else _interval_headings(free, meter or sole_text())
-    if intervals:
-        return finish("row per meter-day", intervals, meter or sole_text())
-
-    if clock is None and not any(
-        re.search(r":(?!00)|[ T](?!00)\d\d?:", c) for c in sheet.sample(time)
-    ):
-        clocks = [name for name in free if holds(_is_time_of_day, name)]
-        clocks = clocks or [name for name in free if re.fullmatch(_PART_OF_DAY, words(name))]
-        clock = take(_preferred(clocks, [*_TIME, ".*"], "time"))
-        free[:] = [name for name in free if name not in clocks]
-
-    free[:] = [name for name in free if not holds(looks_like_a_date, name)]
-    numeric = [n for n in free if sheet.is_numeric(n) and not re.fullmatch(_ROW_NUMBERS, words(n))]
-    if not sheet.has_header and meter is None and len(free) == 2:
-        meter, numeric = free[0], free[1:]
+    free.drop(*(name for name in free.names if free.holds(looks_like_a_date, name)))
+    numeric = free.numeric()
+    if not sheet.has_header and meter is None and len(free.names) == 2:
+        meter, numeric = free.names[0], free.names[1:]
     if meter is None and (energy or len(numeric) == 1):
-        meter = sole_text()
+        meter = free.sole_text()
     if meter is None and energy is None and numeric:
         meters = [name for name in numeric if not summary_label([name])]
-        return finish("column per meter", meters, None, clock)
+        return Roles("column per meter", meters or numeric, None, time, clock)
 
-    energy = energy or _preferred(numeric, _ENERGY, "energy") or _preferred(free, _ENERGY, "energy")
+    for candidates in (numeric, free.names):
+        energy = energy or _preferred(candidates, _ENERGY, "energy")
     if energy is None and len(numeric) != 1:
         raise _not_found(sheet, "energy")
-    return finish("long", [energy or numeric[0]], meter, clock)
+    return Roles("long", [energy or numeric[0]], meter, time, clock)
+
+
+class _FreeColumns:
+    """The columns that have no role yet."""
+
+    def __init__(self, sheet: Sheet) -> None:
+        self.sheet, self.names = sheet, sheet.names
+
+    def drop(self, *names: str | None) -> None:
+        self.names = [name for name in self.names if name not in names]
+
+    def take(self, among: list[str], patterns: list[str], option: str) -> str | None:
+        name = _preferred(among, patterns, option)
+        self.drop(name)
+        return name
+
+    def holds(self, test: Callable[[str], bool], name: str) -> bool:
+        cells = [] if self.sheet.is_numeric(name) else self.sheet.sample(name)
+        return 2 * sum(map(test, cells)) > len(cells)
+
+    def numeric(self) -> list[str]:
+        numeric = filter(self.sheet.is_numeric, self.names)
+        return [name for name in numeric if not re.fullmatch(_ROW_NUMBERS, words(name))]
+
+    def sole_text(self) -> str | None:
+        text = [name for name in self.names if not self.sheet.is_numeric(name)]
+        return text[0] if len(text) == 1 else None
+
+    def take_time(self) -> str:
+        dated = [name for name in self.names if self.holds(looks_like_a_date, name)]
+        # A column of bare dates may only repeat part of another.
+        timed = [name for name in dated if any(map(_has_time_of_day, self.sheet.sample(name)))]
+        others = [name for name in self.names if not self.holds(_is_time_of_day, name)]
+        found = self.take(timed or dated, [*_TIME, ".*"], "time") or self.take(
+            others, _TIME, "time"
+        )
+        if found is None:
+            raise _not_found(self.sheet, "time")
+        return found
+
+    def take_clock(self) -> str | None:
+        clocks = [name for name in self.names if self.holds(_is_time_of_day, name)]
+        clocks = clocks or [name for name in self.names if re.fullmatch(_PART_OF_DAY, words(name))]
+        self.drop(*clocks)
+        return _preferred(clocks, [*_TIME, ".*"], "time")
+
+    def dated_headings(self) -> list[str]:
+        """The columns from the first that is headed by a date, if the last ones all are."""
+        if sum(map(looks_like_a_date, self.names[-_FEWEST_HEADINGS:])) < _FEWEST_HEADINGS:
+            return []
+        return list(dropwhile(lambda name: not looks_like_a_date(name), self.names))
+
+    def interval_headings(self, numbered: bool) -> list[str]:
+        """Headings that are times of day, or else numbers that count through the day."""
+        clocks = [name for name in self.names if _is_time_of_day(name)]
+        if len(clocks) >= _FEWEST_HEADINGS:
+            return clocks
+        counts = [name for name in self.names if re.fullmatch(r"\D*\d{1,4}([:_.]?\d\d)?", name)]
+        enough = numbered and len(counts) >= _FEWEST_HEADINGS
+        return counts if enough and clock_of_labels(counts) is not None else []
 
 
 def _is_time_of_day(cell: str) -> bool:
     return ":" in cell and time_of_day(re.split(r" ?[-\u2013] ?", cell)[0]) is not None
 
 
-def _time_column(sheet: Sheet, free: list[str], holds: Callable[..., bool]) -> str:
-    dated = [name for name in free if holds(looks_like_a_date, name)]
-    if len(dated) > 1:  # a column of bare dates may only repeat part of another
-        timed = [n for n in dated if any(re.search(r"\d:(?!00:00$)", c) for c in sheet.sample(n))]
-        dated = timed or dated
-    named = [name for name in free if not holds(_is_time_of_day, name)]
-    found = _preferred(dated, [*_TIME, ".*"], "time") or _preferred(named, _TIME, "time")
-    if found is None:
-        raise _not_found(sheet, "time")
-    return found
-
-
-def _interval_headings(names: list[str], meter: str | None) -> list[str]:
-    """Headings that are times of day, or else numbers that count through the day."""
-    clocks = [name for name in names if _is_time_of_day(name)]
-    if len(clocks) >= _FEWEST_HEADINGS:
-        return clocks
-    numbered = [name for name in names if re.fullmatch(r"\D*\d{1,4}([:_.]?\d\d)?", name)]
-    # Without a column of meters, numbered columns are themselves the meters.
-    enough = meter is not None and len(numbered) >= _FEWEST_HEADINGS
-    return numbered if enough and clock_of_labels(numbered) is not None else []
+def _has_time_of_day(stamp: str) -> bool:
+    """Whether a date comes with a time other than midnight."""
+    clock = re.search(r"\d\d?:\d\d(:\d\d)?( ?[ap]m)?", stamp, re.IGNORECASE)
+    return clock is not None and time_of_day(clock[0]) != 0
 
 
 def _preferred(names: list[str], patterns: list[str], option: str) -> str | None:

@@ -43,7 +43,7 @@ class FileSheet:
     def sample(self, name: str) -> list[str]:
         """A few cells from all over a column, none of them missing."""
         cells = [cell for cell in self._file.top.sample[name] if not is_missing(cell)]
-        return cells[:: max(1, len(cells) // _SAMPLE_ROWS)]
+        return [cells[row] for row in _sample_rows(len(cells))]
 
     def is_numeric(self, name: str) -> bool:
         """Whether a column holds mostly numbers, or nothing."""
@@ -97,7 +97,7 @@ class FrameSheet:
 
     def sample(self, name: str) -> list[str]:
         """A few cells from all over a column, none of them missing."""
-        cells = self._column(name).iloc[:: max(1, len(self._index) // _SAMPLE_ROWS)].dropna()
+        cells = self._column(name).iloc[_sample_rows(len(self._index))].dropna()
         return [cell for cell in cells.astype(str).str.strip() if not is_missing(cell)]
 
     def is_numeric(self, name: str) -> bool:
@@ -155,3 +155,8 @@ class FrameSheet:
 
 
 Sheet = FileSheet | FrameSheet
+
+
+def _sample_rows(count: int) -> NDArray[np.intp]:
+    """Steps of the golden ratio, since even steps through regular readings can all hit midnight."""
+    return np.unique((np.arange(_SAMPLE_ROWS) * 0.618034 % 1 * count).astype(np.intp))[:count]
