@@ -36,17 +36,19 @@ METHODS: dict[str, Method] = {
 }
 
 
-def outcomes(make: Callable[[], list[Array]], count: int, random: np.random.Generator) -> list[str]:
+def outcomes(
+    make: Callable[[], list[Array]], count: int, random: np.random.Generator, names: list[str]
+) -> list[str]:
     """For each method, the attacked networks named exactly and the honest ones alarmed."""
-    exact, alarmed = np.zeros((2, len(METHODS)))
+    exact, alarmed = np.zeros((2, len(names)))
     for trial in range(count):
         devices = make()
         most = 1 + len(devices) // 15
         attacks = [(most, 0), (0, most), (most, most)][trial % 3]
         attacked, honest = stage(devices, *attacks, random), stage(devices, 0, 0, random)
         truth = attacked.masquerade, attacked.sybil
-        exact += [method(attacked) == truth for method in METHODS.values()]
-        alarmed += [any(method(honest)) for method in METHODS.values()]
+        exact += [METHODS[name](attacked) == truth for name in names]
+        alarmed += [any(METHODS[name](honest)) for name in names]
     return [f"{e / count:.0%} / {a / count:.0%}" for e, a in zip(exact, alarmed, strict=True)]
 
 
@@ -68,15 +70,16 @@ def attacks() -> Table:
 
     for waveform in (radio.QPSK(), radio.OFDM()):
         for snr in (20, 10):
-            cells = outcomes(partial(make, waveform, snr), 100, random)
+            cells = outcomes(partial(make, waveform, snr), 100, random, list(METHODS))
             yield [f"{type(waveform).__name__}, {snr} dB", *cells]
 
 
 def shapes() -> Table:
-    yield ["Simulated features", *METHODS]
+    names = ["With times", "Without times"]
+    yield ["Simulated features", *names]
     random = np.random.default_rng(SEED)
     for kind in SHAPES + MOTIONS:
-        yield [kind, *outcomes(partial(feature_devices, kind, random), 30, random)]
+        yield [kind, *outcomes(partial(feature_devices, kind, random), 30, random, names)]
 
 
 def _rotated(devices: list[Array], random: np.random.Generator) -> Network:
