@@ -9,6 +9,9 @@ PYBIND11_MODULE(ILK_MODULE, module) {
   module.attr("openmp") = false;
 #endif
   const auto mixture = module.def_submodule("mixture");
+  ilk::bindings::register_dirichlet_process(mixture);
+  ilk::bindings::register_indian_buffet(mixture);
+  ilk::bindings::register_mean_shift(mixture);
   ilk::bindings::register_mixture(mixture);
   ilk::bindings::register_mixture_sampler(mixture);
 }

@@ -4,9 +4,10 @@ project(ilk_examples LANGUAGES CXX)
 
 find_package(ilk 0.1 REQUIRED)
 
-add_executable(cluster cluster.cpp)
-target_link_libraries(cluster PRIVATE ilk::ilk)
-
 enable_testing()
-add_test(NAME cluster COMMAND cluster)
+foreach(name cluster nonparametrics)
+  add_executable(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE ilk::ilk)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()
 set_tests_properties(cluster PROPERTIES PASS_REGULAR_EXPRESSION "^3 clusters.*novelty 1")

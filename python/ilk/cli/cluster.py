@@ -6,7 +6,7 @@ import argparse
 from typing import Any
 
 from ilk.cli import arguments
-from ilk.cli.outputs import check_outputs, picture_format
+from ilk.cli.outputs import check_outputs, plot_format
 
 
 def add_parser(commands: argparse._SubParsersAction[Any]) -> None:
@@ -67,7 +67,7 @@ def run(args: argparse.Namespace) -> None:
         {"-o": args.output, "--plot": args.plot, "--save": args.save},
     )
     if args.plot is not None:
-        picture_format(args.plot)
+        plot_format(args.plot)
 
     from ilk.cli.clustering import cluster_table
 

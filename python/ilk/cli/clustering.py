@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-import warnings
 from contextlib import ExitStack
 from typing import IO
 
@@ -11,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ilk.cli.inputs import load_table
-from ilk.cli.outputs import picture_format
+from ilk.cli.outputs import plot_format
 from ilk.cli.report import describe_use, wrap
 from ilk.core.atomic import atomic_write
 from ilk.core.storage import load, save
@@ -65,7 +64,7 @@ def cluster_table(args: argparse.Namespace) -> None:
             write_csv(table, {"cluster": clusters}, files.enter_context(atomic_write(args.output)))
         if args.plot is not None:
             picture = files.enter_context(atomic_write(args.plot))
-            _draw(model, X, labels, picture, picture_format(args.plot))
+            _draw(model, X, labels, picture, plot_format(args.plot))
         if args.save is not None:
             save(model, args.save)
 
@@ -181,11 +180,9 @@ def _draw(
     # A bare Figure needs no display and no pyplot.
     from matplotlib.figure import Figure
 
-    from ilk.mixture.plot import FIGURE_SIZE, plot_clusters
+    from ilk.core.figures import FIGURE_SIZE, write_figure
+    from ilk.mixture.plot import plot_clusters
 
     figure = Figure(figsize=FIGURE_SIZE, layout="constrained")
     plot_clusters(model, X, ax=figure.add_subplot(), labels=labels)
-    with warnings.catch_warnings():
-        # One warning for each character of a name that the font lacks would bury the summary.
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
-        figure.savefig(stream, format=file_format, dpi=150)
+    write_figure(figure, stream, file_format)

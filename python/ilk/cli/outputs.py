@@ -1,14 +1,11 @@
 """Checks on the files that a command will write, made before it starts work."""
 
-import importlib.util
 import os
 import sys
 from collections.abc import Mapping
-from pathlib import Path
 
 from ilk.core.atomic import check_writable
-
-_PICTURE_FORMATS = ("png", "svg", "pdf", "jpg", "jpeg")
+from ilk.core.figures import check_picture, picture_format
 
 
 def check_outputs(inputs: Mapping[str, str | None], outputs: Mapping[str, str | None]) -> None:
@@ -29,14 +26,15 @@ def check_outputs(inputs: Mapping[str, str | None], outputs: Mapping[str, str | 
         claimed[f"the file of {option}"] = path
 
 
-def picture_format(path: str) -> str:
-    """The format that a file name asks for, if pictures can be drawn at all."""
-    extension = Path(path).suffix.lower().removeprefix(".")
-    if extension not in _PICTURE_FORMATS:
-        raise ValueError(f"--plot {path}: the name must end in .png, .svg, .pdf or .jpg")
-    if importlib.util.find_spec("matplotlib") is None:
-        raise ValueError('--plot needs matplotlib; in ilk\'s folder, run pip install ".[plot]"')
-    return extension
+def plot_format(path: str) -> str:
+    """The format that --plot asks for, if pictures can be drawn at all."""
+    try:
+        check_picture(path)
+    except ValueError as error:
+        raise ValueError(f"--plot {error}") from None
+    except ImportError as error:
+        raise ValueError(f"--plot: {error}") from None
+    return picture_format(path)
 
 
 def _same_file(path: str, other: str) -> bool:

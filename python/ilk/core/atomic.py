@@ -9,8 +9,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
+FilePath = str | os.PathLike[str]
 
-def check_writable(path: str | os.PathLike[str]) -> None:
+
+def check_writable(path: FilePath) -> None:
     """Raise now the OSError that writing the path would raise after the work is done."""
     target = Path(os.path.realpath(path))
     if target.is_dir() or os.fspath(path).endswith(os.sep):
@@ -29,7 +31,7 @@ def check_writable(path: str | os.PathLike[str]) -> None:
 
 
 @contextmanager
-def atomic_write(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
+def atomic_write(path: FilePath) -> Iterator[IO[bytes]]:
     """A binary file that takes the place of `path` only if the block ends without an exception.
 
     As with open(), a new file follows the umask, an old one keeps its permissions, and a
@@ -60,5 +62,5 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
         draft.unlink(missing_ok=True)
 
 
-def _is_stream(path: str | os.PathLike[str]) -> bool:
+def _is_stream(path: FilePath) -> bool:
     return os.path.exists(path) and not os.path.isfile(path)

@@ -22,6 +22,14 @@ class Estimator(BaseEstimator):
         dtypes = [np.float64, np.float32]
         return viewable(validate_data(self, X, reset=reset, dtype=dtypes, ensure_all_finite=False))
 
+    def _require_parameters(self) -> None:
+        """Refuse a stored model that lacks one."""
+        if absent := [name for name in vars(type(self)()) if name not in vars(self)]:
+            raise ValueError(f"the model lacks its {absent[0]}")
+
+    def _has_fitted_parts(self) -> bool:
+        return any(name.endswith("_") or name == "_state" for name in vars(self))
+
     @contextmanager
     def _unchanged_on_failure(self) -> Iterator[None]:
         """A fit that is refused or interrupted leaves the estimator as it was."""

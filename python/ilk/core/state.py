@@ -77,6 +77,9 @@ class _Encoder:
             return {"type": "RandomState", "state": self.value(value.get_state(False), where)}
         if kind is np.random.Generator:
             return {"type": "Generator", "state": self.value(value.bit_generator.state, where)}
+        if (name := _scipy_name(value)) is not None:
+            arguments = self.value([list(value.args), value.kwds], where)
+            return {"type": "distribution", "name": name, "arguments": arguments}
         return self.model(value, where)
 
     def array(self, array: NDArray[Any], where: str) -> dict[str, Any]:
@@ -142,6 +145,9 @@ class _Decoder:
                 return random_state
             case "Generator":
                 return np.random.Generator(_bit_generator(self.value(node["state"])))
+            case "distribution":
+                positional, named = self.value(node["arguments"])
+                return _scipy_family(node["name"])(*positional, **named)
             case "object":
                 return self.model(node)
         raise ValueError(f"the file is damaged: unknown kind of value {str(node['type'])[:40]!r}")
@@ -176,6 +182,25 @@ class _Decoder:
         if hasattr(model, "_check_state"):
             model._check_state()
         return model
+
+
+def _scipy_name(value: Any) -> str | None:
+    """The name in scipy.stats of a frozen distribution's family, if it is one of SciPy's own."""
+    if not type(value).__module__.startswith("scipy.stats.") or not hasattr(value, "dist"):
+        return None
+    from scipy import stats
+
+    name: str = value.dist.name
+    return name if type(getattr(stats, name, None)) is type(value.dist) else None
+
+
+def _scipy_family(name: str) -> Any:
+    from scipy import stats
+
+    family = vars(stats).get(name)
+    if not isinstance(family, stats.rv_continuous | stats.rv_discrete):
+        raise ValueError(f"the file is damaged: scipy.stats has no distribution {name[:40]!r}")
+    return family
 
 
 def _bit_generator(state: dict[str, Any]) -> np.random.BitGenerator:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from ilk.core.figures import NO_MATPLOTLIB
 from ilk.core.wording import counted
 from ilk.mixture.projection import Floats
 
@@ -18,9 +19,7 @@ try:
     from matplotlib.patches import Ellipse
     from matplotlib.transforms import Affine2D
 except ModuleNotFoundError as error:
-    raise ImportError(
-        'plots need matplotlib; in ilk\'s folder, run pip install ".[plot]"'
-    ) from error
+    raise ImportError(NO_MATPLOTLIB) from error
 
 if TYPE_CHECKING:
     from ilk.mixture import InfiniteGaussianMixture

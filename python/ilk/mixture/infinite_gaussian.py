@@ -233,9 +233,8 @@ class InfiniteGaussianMixture(ClusterMixin, Estimator):
 
     def _check_state(self) -> None:
         """Refuse a stored model whose parts are missing or do not agree."""
-        if absent := [name for name in vars(type(self)()) if name not in vars(self)]:
-            raise ValueError(f"the model lacks its {absent[0]}")
-        if not any(name.endswith("_") or name == "_state" for name in vars(self)):
+        self._require_parameters()
+        if not self._has_fitted_parts():
             return
         if not isinstance(vars(self).get("_state"), dict):
             raise ValueError("the model lacks its fitted state")

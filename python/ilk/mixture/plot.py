@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ilk.core.figures import axes_or_new
 from ilk.core.wording import counted, listed, shorten
 from ilk.mixture.drawing import (
     View,
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
 
     from ilk.mixture import InfiniteGaussianMixture
 
-FIGURE_SIZE = (8.0, 6.0)
 _DRAWN_ROWS = 20_000
 _DRAWN_ROWS_PER_CLUSTER = 100
 
@@ -68,10 +68,7 @@ def plot_clusters(
         raise ValueError(f"the spread of {names[extreme[0]]!r} is too extreme to draw; rescale it")
     sizes = np.bincount(clusters, minlength=model.n_clusters_)
     palette = cluster_colours(model.n_clusters_)
-    if ax is None:
-        from matplotlib import pyplot
-
-        _, ax = pyplot.subplots(figsize=FIGURE_SIZE, layout="constrained")
+    ax = axes_or_new(ax)
 
     notes = []
     if chosen is not None and len(chosen) == 1:

@@ -73,7 +73,7 @@ class TableFile:
         with open(self._path, "rb") as file:
             lines = next(whole_lines(file, _SHORT_FILE_BYTES), b"").split(b"\n", _TOP_BYTES)[:-1]
         enough = np.searchsorted(np.cumsum([len(line) for line in lines]), _TOP_BYTES)
-        text = b"\n".join(lines[: max(enough, _TOP_LINES)])
+        text = b"\n".join(lines[: max(int(enough), _TOP_LINES)])
         try:
             text.decode()
             return parse_table(io.BytesIO(text), self._options)

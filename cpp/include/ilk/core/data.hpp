@@ -32,6 +32,16 @@ void require_no_infinity(const TableView<Scalar>& table, Index first, Index last
               " (counting from 0); use NaN for a missing value");
 }
 
+/// Names the first cell in a range of rows that is NaN or too large to square, if there is one.
+template <class Scalar>
+void require_moderate(const TableView<Scalar>& table, Index first, Index last) {
+  for (Index i = first; i < last; ++i)
+    for (Index j = 0; j < table.cols(); ++j)
+      if (!(std::abs(static_cast<double>(table(i, j))) < 1e150))
+        require(false, "X has ", table(i, j), " in row ", i, ", column ", j,
+                " (counting from 0), but this method takes no NaN, infinity or number past 1e150");
+}
+
 /// The rows of a table that have weight. A row of weight zero is as if it were not there.
 template <class Scalar>
 class WeightedTable {

@@ -42,6 +42,11 @@ template <class Scalar>
 inline constexpr int kLanes =
     std::max(EIGEN_MAX_ALIGN_BYTES, 16) / static_cast<int>(sizeof(Scalar));
 
+/// 0, 1, ..., count - 1.
+inline Labels count_from_zero(Index count) {
+  return Labels::LinSpaced(count, 0, static_cast<int>(count) - 1);
+}
+
 constexpr Index ceil_div(Index count, Index step) { return (count + step - 1) / step; }
 constexpr Index round_up(Index count, Index step) { return ceil_div(count, step) * step; }
 

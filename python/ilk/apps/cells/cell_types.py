@@ -16,9 +16,10 @@ from ilk.apps.cells.axes import Standardizer
 from ilk.apps.cells.ordering import correlations_of, order_cells, order_measures
 from ilk.apps.cells.scales import bend
 from ilk.apps.cells.sources import Source, measures_named, open_cells
-from ilk.apps.cells.swc import FilePath, Floats, Indices
+from ilk.apps.cells.swc import Floats, Indices
 from ilk.apps.cells.typology import Typology
 from ilk.core.arguments import one_of
+from ilk.core.atomic import FilePath
 from ilk.core.progress import Progress
 from ilk.core.wording import counted, listed, one_line, quote
 from ilk.mixture.summary import summarize

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from ilk.apps.cells.cell_types import CellTypes
 from ilk.apps.cells.sources import Source, choose_measures, names_in, open_cells
-from ilk.apps.cells.swc import FilePath
 from ilk.apps.cells.typology import learn_typology
 from ilk.core.arguments import RandomSource, seed_of, thread_count, whole_number
+from ilk.core.atomic import FilePath
+from ilk.core.figures import check_picture
 from ilk.core.progress import Progress
 from ilk.tables import ReadOptions
 
@@ -69,8 +70,6 @@ def find_types(
     if columns is not None and not chosen[0]:
         raise ValueError("columns is empty")
     if picture is not None:
-        from ilk.apps.cells.pictures import check_picture
-
         check_picture(picture)
 
     cells = open_cells(source, options, progress)

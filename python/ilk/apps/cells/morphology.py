@@ -9,8 +9,9 @@ import pandas as pd
 
 from ilk.apps.cells.arbors import Arbors, Columns, measure_arbors
 from ilk.apps.cells.forest import plant
-from ilk.apps.cells.swc import FilePath, Trace, find_traces, read_trace
+from ilk.apps.cells.swc import Trace, find_traces, read_trace
 from ilk.apps.cells.whole_cell import measure_whole_cells
+from ilk.core.atomic import FilePath
 from ilk.core.progress import Progress, progress_bar
 from ilk.core.wording import counted
 

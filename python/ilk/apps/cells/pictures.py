@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 import math
-import warnings
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ilk.apps.cells.swc import FilePath, Floats
-from ilk.core.arguments import one_of
-from ilk.core.atomic import atomic_write, check_writable
+from ilk.apps.cells.swc import Floats
+from ilk.core.atomic import FilePath
+from ilk.core.figures import new_figure, save_figure
 from ilk.core.wording import counted, listed, shorten
 from ilk.mixture.drawing import cluster_colours  # which says how to install matplotlib
 
 # isort: split
-from matplotlib import colormaps, pyplot
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
@@ -24,19 +22,12 @@ from matplotlib.figure import Figure
 if TYPE_CHECKING:
     from ilk.apps.cells.cell_types import CellTypes
 
-_FORMATS = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 _COLOURS = colormaps["RdBu_r"].with_extremes(bad="0.6")
 _SCORE_RANGE = 3
 _DRAWN_ROWS = 600  # about one for each pixel
 _NAMED_MEASURES = 80
 _NAME_WIDTH = 44
 _MATRICES = 12
-
-
-def check_picture(path: FilePath) -> None:
-    """Raise now whatever saving a picture there would raise."""
-    one_of("the picture's extension", Path(path).suffix.lower(), _FORMATS)
-    check_writable(path)
 
 
 def draw_heat_map(types: CellTypes, path: FilePath | None) -> Figure:
@@ -46,7 +37,7 @@ def draw_heat_map(types: CellTypes, path: FilePath | None) -> Figure:
     sizes = np.bincount(types.labels[types.labels >= 0])
     edges = np.cumsum([0, *sizes])
     width = 4.5 + 0.19 * min(max(len(names), 12), _NAMED_MEASURES)
-    figure = _new_figure(path, width, 6 + _room_for(names))
+    figure = new_figure(path, (width, 6 + _room_for(names)))
     strip, ax = figure.subplots(1, 2, sharey=True, width_ratios=[0.25, width - 3])
     for label, colour in enumerate(cluster_colours(len(sizes))):
         top, bottom = edges[label : label + 2]
@@ -73,7 +64,7 @@ def draw_heat_map(types: CellTypes, path: FilePath | None) -> Figure:
     ax.set_title(title, fontsize=11)
     legend = "standard score" + (" (grey: missing)" if np.isnan(scores).any() else "")
     figure.colorbar(image, ax=ax, label=legend, extend="both", shrink=0.6)
-    return _finish(figure, path)
+    return save_figure(figure, path)
 
 
 def draw_correlations(types: CellTypes, path: FilePath | None, method: str) -> Figure:
@@ -83,7 +74,7 @@ def draw_correlations(types: CellTypes, path: FilePath | None, method: str) -> F
     across = min(len(matrices), math.ceil(math.sqrt(len(matrices))) + (len(matrices) == 3))
     down = math.ceil(len(matrices) / across)
     side, margin = max(3, 0.11 * min(len(names), _NAMED_MEASURES)), _room_for(names) * 7 / 8
-    figure = _new_figure(path, across * side + margin + 1.4, down * (side + 0.3) + margin + 0.6)
+    figure = new_figure(path, (across * side + margin + 1.4, down * (side + 0.3) + margin + 0.6))
     grid = figure.add_gridspec(down, across)
     for label, matrix in enumerate(matrices):
         ax = figure.add_subplot(grid[divmod(label, across)])
@@ -99,7 +90,7 @@ def draw_correlations(types: CellTypes, path: FilePath | None, method: str) -> F
     figure.colorbar(image, ax=figure.axes, label=legend, shrink=0.8 / down, fraction=0.04, pad=0.02)
     if types.n_types > len(matrices):
         figure.suptitle(f"The {len(matrices)} largest of {types.n_types} types")
-    return _finish(figure, path)
+    return save_figure(figure, path)
 
 
 def _in_bands(rows: Floats, height: int) -> Floats:
@@ -140,19 +131,3 @@ def _name_ticks(axis: Axis, names: list[str], size: int) -> None:
 def _room_for(names: list[str]) -> float:
     """The inches that the longest name takes."""
     return 0.062 * min(max(map(len, names)), _NAME_WIDTH)
-
-
-def _new_figure(path: FilePath | None, width: float, height: float) -> Figure:
-    """A picture for a file needs no window, and is not kept open by pyplot."""
-    if path is None:
-        return pyplot.figure(figsize=(width, height), layout="constrained")
-    check_picture(path)
-    return Figure(figsize=(width, height), layout="constrained")
-
-
-def _finish(figure: Figure, path: FilePath | None) -> Figure:
-    if path is not None:
-        with atomic_write(path) as stream, warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing from")
-            figure.savefig(stream, format=Path(path).suffix[1:].lower(), dpi=150)
-    return figure

@@ -4,9 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ilk.apps.cells.swc import FilePath
 from ilk.core.arguments import RandomSource, real_number, seed_of, whole_number
-from ilk.core.atomic import atomic_write
+from ilk.core.atomic import FilePath, atomic_write
 
 _STEPS = 4  # compartments in a segment
 _MOST_ORDERS = 12

@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 
 from ilk.apps.cells.metadata import fixed_by_groups, why_metadata
 from ilk.apps.cells.morphology import measure_cells
-from ilk.apps.cells.swc import FilePath, Floats, is_trace
+from ilk.apps.cells.swc import Floats, is_trace
 from ilk.apps.cells.whole_cell import NOT_SHAPE
+from ilk.core.atomic import FilePath
 from ilk.core.progress import Progress
 from ilk.core.wording import counted, listed, one_line, quote, shorten
 from ilk.tables import ReadOptions, Table, choose_numeric_columns, read_table

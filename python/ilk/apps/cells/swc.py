@@ -12,10 +12,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from ilk.core.atomic import FilePath
 from ilk.core.wording import counted, one_line, quote
 from ilk.tables.source import read_text
 
-FilePath = str | os.PathLike[str]
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import math
 import os
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from ilk.apps.meters.shapes import DAY_SCALES, Floats
-from ilk.core.atomic import atomic_write
+from ilk.core.figures import new_figure, save_figure
 from ilk.core.wording import counted
 from ilk.mixture.drawing import cluster_colours
 
@@ -27,19 +26,12 @@ _BAND = (0.1, 0.9)
 
 def plot_profiles(result: LoadProfiles, title: str, path: str | os.PathLike[str] | None) -> Figure:
     """Draw the profiles, and write the picture whole or not at all if there is a path."""
-    from matplotlib.figure import Figure
-
     panels = min(result.n_profiles, _MOST_PANELS)
     across = min(panels, 2 if result.scale == "month" or panels == 4 else 3 if panels < 10 else 4)
     down, shares = math.ceil(panels / across), _shares(result)
     heights = [2.3 * down + 0.9] + [2.2] * (shares is not None)
     size = (max(9.0, 3.0 * across), sum(heights))
-    if path is None:
-        from matplotlib import pyplot
-
-        figure = pyplot.figure(figsize=size, layout="constrained")
-    else:
-        figure = Figure(figsize=size, layout="constrained")  # needs no display
+    figure = new_figure(path, size)
 
     if panels < result.n_profiles:
         title += f"; the largest {panels} are drawn"
@@ -60,10 +52,7 @@ def plot_profiles(result: LoadProfiles, title: str, path: str | os.PathLike[str]
     if shares is not None:
         _draw_shares(parts[1].add_subplot(), shares, colours)
 
-    if path is not None:
-        with atomic_write(path) as stream:
-            figure.savefig(stream, format=Path(path).suffix[1:].lower() or "png", dpi=150)
-    return figure
+    return save_figure(figure, path)
 
 
 def _draw_panels(result: LoadProfiles, axes: list[Axes], colours: Floats) -> None:

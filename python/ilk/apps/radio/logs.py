@@ -13,6 +13,7 @@ from ilk.apps.radio.findings import Findings
 from ilk.apps.radio.observations import read_times
 from ilk.apps.radio.recordings import errors_naming
 from ilk.apps.radio.spoofing import detect_spoofing
+from ilk.core.figures import check_picture
 from ilk.core.wording import listed, quote
 from ilk.tables import ReadOptions, Table, choose_numeric_columns, read_table
 from ilk.tables.spelling import is_missing
@@ -54,8 +55,6 @@ def inspect_log(
         The separator, decimal mark and so on, where they are ambiguous.
     """
     if plot is not None:
-        from ilk.apps.radio.plot import check_picture
-
         check_picture(plot)
     with errors_naming(path):
         table = read_table(path, options)

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import os
-import warnings
 from collections.abc import Callable, Hashable
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,7 +11,7 @@ import numpy as np
 from ilk.apps.radio.arrays import Floats, Indices, groups_of
 from ilk.apps.radio.blobs import Blob, describe
 from ilk.apps.radio.observations import in_order
-from ilk.core.atomic import atomic_write, check_writable
+from ilk.core.figures import new_figure, save_figure
 from ilk.core.wording import counted, listed, shorten
 from ilk.mixture.drawing import cluster_colours
 from ilk.mixture.projection import separating_plane
@@ -24,32 +22,20 @@ if TYPE_CHECKING:
 
     from ilk.apps.radio.findings import Findings
 
-_FORMATS = ("png", "svg", "pdf", "jpg", "jpeg")
 _LETTERS = "ABCDE"  # one for each panel of evidence
 _DRAWN_ROWS = 300  # of each cluster
 _PLANE_CLUSTERS = 300
 _COLOURS = {"masquerade": "#d62728", "sybil": "#7b3fb5", "moved": "#e08a00", "": "#8a97a3"}
 
 
-def check_picture(path: str | os.PathLike[str]) -> str:
-    """The format that the name asks for, if the file can be written."""
-    if (extension := Path(path).suffix.lower()[1:]) not in _FORMATS:
-        raise ValueError(f"{os.fspath(path)}: the name must end in .png, .svg, .pdf or .jpg")
-    check_writable(path)
-    return extension
-
-
 def plot_findings(findings: Findings, path: str | os.PathLike[str] | None) -> Figure:
-    from matplotlib.figure import Figure
-
-    extension = None if path is None else check_picture(path)
     cases = [("masquerade", [address]) for address in in_order(findings.masquerade)]
     cases += [("sybil", in_order(group)) for group in findings.sybil_groups]
     cases += [
         ("moved", [a]) for a in in_order(findings.moved - findings.masquerade - findings.sybil)
     ]
     shown = cases[: len(_LETTERS)]
-    figure = Figure((12 if shown else 7, max(5.5, 1.6 * len(shown))), layout="constrained")
+    figure = new_figure(path, (12 if shown else 7, max(5.5, 1.6 * len(shown))))
     grid = figure.add_gridspec(max(1, len(shown)), 2 if shown else 1)
     scene = _Scene(findings)
     scene.overview(figure.add_subplot(grid[:, 0]), shown)
@@ -69,11 +55,7 @@ def plot_findings(findings: Findings, path: str | os.PathLike[str] | None) -> Fi
         ):
             text.set(parse_math=False, usetex=False)
 
-    if path is not None:
-        with atomic_write(path) as stream, warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing from")
-            figure.savefig(stream, format=extension, dpi=100)
-    return figure
+    return save_figure(figure, path)
 
 
 class _Scene:

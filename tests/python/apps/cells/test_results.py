@@ -92,7 +92,7 @@ def test_a_stray_word_is_named(table, tmp_path):
         (lambda t: t, {"columns": "blank"}, "no values in blank"),
         (lambda t: t, {"grades": 0}, "grades"),
         (lambda t: t, {"grades": 61}, "60 distinct cells"),
-        (lambda t: t, {"picture": "heat.bmp"}, "extension"),
+        (lambda t: t, {"picture": "heat.bmp"}, "must end in"),
         (lambda t: 5, {}, "the source must be"),
     ],
 )

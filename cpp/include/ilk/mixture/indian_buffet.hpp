@@ -1,0 +1,148 @@
+// The Indian buffet: each row is the sum of some hidden features, and nobody says how many exist.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdint>
+#include <numeric>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "ilk/core/data.hpp"
+#include "ilk/mixture/buffet/search.hpp"
+#include "ilk/mixture/buffet/start.hpp"
+
+namespace ilk::mixture {
+
+struct BuffetOptions {
+  static constexpr Index kFeatureLimit = 500;
+  Index max_components = 64;
+  std::uint64_t seed = 0;
+};
+
+struct BuffetModel {
+  RowMatrix<double> components;  ///< one feature in each row, the commonest first
+  Vector shares;                 ///< the probability that a row has each
+  double noise = 1;              ///< a standard deviation
+
+  void validate() const {
+    require(shares.size() == components.rows() && shares.size() <= BuffetOptions::kFeatureLimit &&
+                components.cols() > 0 && components.allFinite() &&
+                (shares.array() > 0 && shares.array() < 1).all() && noise > 0 &&
+                std::isfinite(noise),
+            "the model's components, shares and noise do not agree");
+  }
+};
+
+using Assignments = RowMatrix<std::uint8_t>;
+
+struct BuffetResult {
+  BuffetModel model;
+  Assignments assignments;
+};
+
+/// The most probable features of each row.
+template <class Scalar>
+Assignments transform(const BuffetModel& model, const TableView<Scalar>& table,
+                      const Runner& runner = Runner()) {
+  model.validate();
+  require_table(table);
+  require(table.cols() == model.components.cols(), "X has ", table.cols(),
+          " columns, but the model was fitted on ", model.components.cols());
+  const buffet::Encoder encoder(model.components / model.noise, model.shares, 1);
+  Assignments assignments(table.rows(), model.shares.size());
+  runner.parallel_blocks(table.rows(), 128, model.components.size(), [&](Index first, Index last) {
+    require_moderate(table, first, last);
+    const RowMatrix<double> block =
+        table.middleRows(first, last - first).template cast<double>() / model.noise;
+    assignments.middleRows(first, last - first) =
+        encoder.encode(block).transpose().template cast<std::uint8_t>();
+  });
+  return assignments;
+}
+
+namespace buffet {
+
+inline BuffetModel model_of(const Chain& chain, double unit) {
+  std::vector<Index> order(chain.size());
+  std::iota(order.begin(), order.end(), 0);
+  const Vector shares = chain.shares();
+  std::ranges::stable_sort(order, std::greater{}, [&](Index k) { return shares[k]; });
+  return {chain.loadings()(order, Eigen::all) * unit, shares(order),
+          std::sqrt(chain.hyper().noise) * unit};
+}
+
+// The best of two starts, from independent components and from nothing; or of four, if they differ.
+inline Search first_search(const Rows& rows, Index most, const Random& random,
+                           const Runner& runner) {
+  const Principal principal = principal_components(rows, most + 8, random.keyed(-1), runner);
+  const Index signal = std::min(principal.signal, most);
+  const Index generous = std::min({principal.scores.cols(), signal + 8, most, rows.rows() / 8});
+  const std::array<Index, 4> counts = {signal, 0, generous, signal};
+  std::array<std::optional<Search>, 4> searches;
+  const auto start = [&](Index s) {
+    Random own = random.keyed(s);
+    std::vector<Column> columns = independent_features(principal, counts[s], own.fork(), runner);
+    if (std::ssize(columns) < most)
+      columns.emplace_back(Column::Ones(rows.rows()));  // a background
+    searches[s].emplace(Chain(rows, std::move(columns), {}, most), own, runner).improve(true);
+  };
+  runner.parallel_for(2, 100 * rows.size(), start);
+  const bool agree = !searches[0]->beats(*searches[1]) && !searches[1]->beats(*searches[0]);
+  if (!agree) runner.parallel_for(2, 100 * rows.size(), [&](Index s) { start(s + 2); });
+  for (std::optional<Search>& other : searches)
+    if (other && other->beats(*searches[0])) searches[0] = std::move(other);
+  return *std::move(searches[0]);
+}
+
+}  // namespace buffet
+
+/// Searches a random part of the rows, then samples ever larger parts until it has them all.
+template <class Scalar>
+BuffetResult indian_buffet(const TableView<Scalar>& table, const BuffetOptions& options = {},
+                           const Runner& runner = Runner()) {
+  constexpr Index kFirstRows = 1500;
+  const Index n = table.rows();
+  const Index most = options.max_components;
+  require(most >= 1 && most <= BuffetOptions::kFeatureLimit, "max_components must be from 1 to ",
+          BuffetOptions::kFeatureLimit, ", but is ", most);
+  require_table(table);
+  require_moderate(table, 0, n);
+  Random random(options.seed);
+  RowMatrix<double> shuffled(n, table.cols());
+  for (Index i = 0; i < n; ++i) {
+    const Index other = random.below(i + 1);
+    if (other < i) shuffled.row(i) = shuffled.row(other);
+    shuffled.row(other) = table.row(i).template cast<double>();
+  }
+  const double norm = shuffled.reshaped<Eigen::RowMajor>().stableNorm();
+  const double unit = norm > 1e-290 ? norm / std::sqrt(static_cast<double>(shuffled.size())) : 1;
+  shuffled /= unit;
+
+  const auto first = [&](Index count) {
+    return buffet::Rows(shuffled.data(), count, table.cols());
+  };
+  Index count = std::min(n, kFirstRows);
+  buffet::Search search = buffet::first_search(first(count), most, random.fork(), runner);
+  while (count < n) {
+    runner.report(std::log(static_cast<double>(count)) / std::log(static_cast<double>(n)) / 2);
+    count = n > 16 * count ? 8 * count : n;
+    const Assignments bits =
+        transform(buffet::model_of(search.chain(), 1), view(first(count)), runner);
+    search = {{first(count),
+               {bits.colwise().begin(), bits.colwise().end()},
+               search.chain().hyper(),
+               most},
+              random.fork(),
+              runner};
+    search.improve(false);
+  }
+  search.simplify();
+  BuffetModel model = buffet::model_of(search.chain(), unit);
+  Assignments assignments = transform(model, table, runner);
+  return {std::move(model), std::move(assignments)};
+}
+
+}  // namespace ilk::mixture
