@@ -165,7 +165,7 @@ def test_the_picture_shows_each_profile(result, tmp_path):
     assert (tmp_path / "homes.png").read_bytes().startswith(b"\x89PNG")
     drawn = [ax.lines[-1].get_ydata() for ax in figure.axes[:3]]
     np.testing.assert_allclose(drawn, result.profiles)
-    with pytest.raises(ValueError, match="not supported"):
+    with pytest.raises(ValueError, match="must end in"):
         result.plot(tmp_path / "homes.doc")
     assert os.listdir(tmp_path) == ["homes.png"]
 
