@@ -74,7 +74,8 @@ inline BuffetModel model_of(const Chain& chain, double unit) {
           std::sqrt(chain.hyper().noise) * unit};
 }
 
-// The best of two starts, from independent components and from nothing; or of four, if they differ.
+// Starts from independent components. Unless that is plainly right, it takes the best of four
+// starts, one of them from nothing.
 inline Search first_search(const Rows& rows, Index most, const Random& random,
                            const Runner& runner) {
   const Principal principal = principal_components(rows, most + 8, random.keyed(-1), runner);
@@ -89,9 +90,16 @@ inline Search first_search(const Rows& rows, Index most, const Random& random,
       columns.emplace_back(Column::Ones(rows.rows()));  // a background
     searches[s].emplace(Chain(rows, std::move(columns), {}, most), own, runner).improve(true);
   };
-  runner.parallel_for(2, 100 * rows.size(), start);
-  const bool agree = !searches[0]->beats(*searches[1]) && !searches[1]->beats(*searches[0]);
-  if (!agree) runner.parallel_for(2, 100 * rows.size(), [&](Index s) { start(s + 2); });
+  start(0);
+  // No model has fewer features than the signal has directions, or explains more than they do.
+  Search simplest = *searches[0];
+  simplest.simplify();
+  const Chain& first = simplest.chain();
+  const Index varying =
+      (first.shared().diagonal().array() < static_cast<double>(rows.rows())).count();
+  if (varying <= signal && first.hyper().noise < 1.02 * principal.noise + 2 * kLeastNoise)
+    return simplest;
+  runner.parallel_for(3, 100 * rows.size(), [&](Index s) { start(s + 1); });
   for (std::optional<Search>& other : searches)
     if (other && other->beats(*searches[0])) searches[0] = std::move(other);
   return *std::move(searches[0]);

@@ -21,29 +21,48 @@ using Columns = std::vector<Column>;
 /// Candidates for a new feature: the rows on one side of a cut through the residuals. A cut along
 /// their main axis finds a common feature, and one along the worst residual a rare feature.
 inline Columns residual_cuts(const Chain& chain, Random& random, const Runner& runner) {
-  RowMatrix<double> residuals = chain.rows();
-  for (Index i = 0; i < residuals.rows(); ++i)
+  constexpr Index kUsualRows = 4096;
+  constexpr Index kWorstRows = 512;
+  // The rows are in random order. The first show what is common, and the worst others what is rare.
+  const Index n = chain.rows().rows();
+  Eigen::RowVectorXd residual;
+  const auto residual_of = [&](Index i) -> const Eigen::RowVectorXd& {
+    if (i % 1024 == 0) runner.poll();
+    residual = chain.rows().row(i);
     for (Index k = 0; k < chain.size(); ++k)
-      if (chain.columns()[k][i] != 0) residuals.row(i) -= chain.loadings().row(k);
-  const auto cut = [&](Vector axis, double threshold) {
-    Column side;
-    for (int pass = 0; pass < 4; ++pass) {
-      runner.poll();
-      side = ((residuals * axis).array() > threshold).cast<std::uint8_t>();
-      const Vector chosen = side.cast<double>();
+      residual -= static_cast<double>(chain.columns()[k][i]) * chain.loadings().row(k);
+    return residual;
+  };
+  Vector squares(n);
+  for (Index i = 0; i < n; ++i) squares[i] = residual_of(i).squaredNorm();
+  Labels order = count_from_zero(n);
+  const Index usual = std::min(n, kUsualRows);
+  const Index count = std::min(n, kUsualRows + kWorstRows);
+  std::partial_sort(order.begin() + usual, order.begin() + count, order.end(), [&](int a, int b) {
+    return std::pair(squares[a], a) > std::pair(squares[b], b);
+  });
+  RowMatrix<double> residuals(count, chain.rows().cols());
+  for (Index i = 0; i < count; ++i) residuals.row(i) = residual_of(order[i]);
+
+  const auto cut = [&](Vector axis, double threshold) -> Column {
+    for (int pass = 0; pass < 3; ++pass) {
+      const Vector chosen = ((residuals * axis).array() > threshold).cast<double>();
       axis = residuals.transpose() * chosen / std::max(chosen.sum(), 1.0);
       threshold = axis.squaredNorm() / 2;
     }
-    return side;
+    Vector along = chain.rows() * axis;
+    for (Index k = 0; k < chain.size(); ++k)
+      along -= chain.loadings().row(k).dot(axis) * chain.columns()[k].cast<double>();
+    return (along.array() > threshold).cast<std::uint8_t>();
   };
-  Vector main = residuals.row(random.below(residuals.rows()));
+  Vector main = residuals.row(random.below(usual));
   for (int pass = 0; pass < 8; ++pass) {
     runner.poll();
-    main = (residuals.transpose() * (residuals * main)).normalized();
+    main = (residuals.topRows(usual).transpose() * (residuals.topRows(usual) * main)).normalized();
   }
   Index worst = 0;
-  const double square = residuals.rowwise().squaredNorm().maxCoeff(&worst);
-  return {cut(main, 0), cut(residuals.row(worst), square / 2)};
+  const double square = squares.maxCoeff(&worst);
+  return {cut(main, 0), cut(residual_of(worst), square / 2)};
 }
 
 /// The best few pairs (j, k) for which j xor k may replace j. If k's rows all have j, or all lack

@@ -59,6 +59,7 @@ struct Principal {
   Matrix scores;     ///< uncorrelated, with unit variance
   Vector origin;     ///< the scores of a row of zeros
   Index signal = 0;  ///< how many stand above the noise
+  double noise = 0;  ///< the variance that those leave in each cell
 };
 
 inline Principal principal_components(const Rows& rows, Index most, Random random,
@@ -79,12 +80,16 @@ inline Principal principal_components(const Rows& rows, Index most, Random rando
                   -(mean * axes * rotation).transpose().cwiseQuotient((values / n).cwiseSqrt())};
   // Noise alone has no eigenvalue much over its variance times (sqrt n + sqrt d)^2.
   double rest = centred.squaredNorm();
+  found.noise = rest / (n * d);
   for (Index r = 1; r <= values.size() && r < std::min(rows.rows() - 1, rows.cols()); ++r) {
     rest -= values[r - 1];
     const double rows_left = n - 1 - static_cast<double>(r);
     const double columns_left = d - static_cast<double>(r);
     const double edge = std::pow(std::sqrt(rows_left + 1) + std::sqrt(columns_left + 1), 2);
-    if (values[r - 1] > 1.1 * edge * rest / (rows_left * columns_left)) found.signal = r;
+    const double noise = rest / (rows_left * columns_left);
+    if (values[r - 1] <= 1.1 * edge * noise) continue;
+    found.signal = r;
+    found.noise = noise;
   }
   return found;
 }
