@@ -24,6 +24,7 @@ from ilk.apps import meters
 
 warnings.filterwarnings("ignore", module="sklearn")
 
+Source = Path | pd.DataFrame
 Method = Callable[[Array, int], Array]  # from (homes, days, 48) and a seed to labels; -1 is none
 
 
@@ -184,54 +185,62 @@ def planted() -> Table:
         yield [f"{homes:,}", profiles, noise, *cells]
 
 
-def file_job(read: Callable[[Path, int], Any], folder: str, size: Array, seed: int) -> None:
-    """The harness warms a job up on 150 rows of its array, which here choose the small file."""
+@cache
+def frames(folder: str) -> dict[str, pd.DataFrame]:
+    return {name: pd.read_pickle(Path(folder, f"{name}.pkl")) for name in ("small", "large")}
+
+
+def timed_job(
+    script: Callable[[Source, int], Any], route: str, folder: str, size: Array, seed: int
+) -> None:
+    """The harness warms a job up on 150 rows of its array, which here choose the small table."""
     with contextlib.suppress(KeyError):  # pandas reads in parallel from version 3.1
         pd.set_option("mode.max_threads", 1)
-    read(Path(folder, "small.csv" if len(size) <= 150 else "large.csv"), seed)
+    name = "small" if len(size) <= 150 else "large"
+    script(Path(folder, f"{name}.csv") if route == "File" else frames(folder)[name], seed)
 
 
-def only_read(path: Path, seed: int) -> Any:
-    return pd.read_csv(path)
+def ilk_script(source: Source, seed: int) -> Any:
+    return meters.load_profiles(source, random_state=seed).assignments
 
 
-def ilk_script(path: Path, seed: int) -> Any:
-    return meters.load_profiles(path, random_state=seed).assignments
-
-
-def pandas_script(model: Callable[[int, int], Any], path: Path, seed: int) -> Any:
-    frame = pd.read_csv(path, parse_dates=["time"]).drop_duplicates(["meter", "time"])
+def pandas_script(model: Callable[[int, int], Any], source: Source, seed: int) -> Any:
+    frame = pd.read_csv(source, parse_dates=["time"]) if isinstance(source, Path) else source
+    frame = frame.drop_duplicates(["meter", "time"])
     frame = frame[frame["energy"] >= 0]
     slot = 2 * frame["time"].dt.hour + frame["time"].dt.minute // 30
     days = frame.groupby(["meter", slot])["energy"].mean().unstack()
     return cluster_mean_days(model, days.to_numpy(), seed)
 
 
-def write_files(folder: str, homes: int) -> None:
-    for name, count in [("small.csv", 20), ("large.csv", homes)]:
-        meters.simulate(count, 49, 6)[0].to_csv(Path(folder, name), index=False)
+def write_tables(folder: str, homes: int) -> None:
+    for name, count in [("small", 20), ("large", homes)]:
+        frame = meters.simulate(count, 49, 6)[0]
+        frame.astype({"time": "category"}).to_csv(Path(folder, f"{name}.csv"), index=False)
+        frame.astype({"meter": str}).to_pickle(Path(folder, f"{name}.pkl"))
 
 
 def speed() -> Table:
-    jobs: dict[str, Callable[[Path, int], Any]] = {
+    scripts: dict[str, Callable[[Source, int], Any]] = {
         "ilk": ilk_script,
-        "`read_csv` alone": only_read,
-        "pandas and BayesianGaussianMixture": partial(pandas_script, variational),
         "pandas and KMeans": partial(pandas_script, partial(kmeans, 6)),
+        "pandas and BayesianGaussianMixture": partial(pandas_script, variational),
     }
-    yield ["Readings", *jobs]
-    for homes in (550, 5500):
+    yield ["Readings", "From", *scripts]
+    for homes in (55, 550, 5500):
         with tempfile.TemporaryDirectory() as folder:
             # In a child, so that this process's memory stays small for the jobs that it starts.
             with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
-                pool.submit(write_files, folder, homes).result()
-            runs = [measure(partial(file_job, job, folder), np.zeros(151)) for job in jobs.values()]
-        ratios = ["", *(f" ({times(run.seconds / runs[0].seconds)})" for run in runs[1:])]
-        cells = (
-            f"{duration(run.seconds)}{ratio}, {run.megabytes:,.0f} MB"
-            for run, ratio in zip(runs, ratios, strict=True)
-        )
-        yield [f"{homes * 49 * 48:,}", *cells]
+                pool.submit(write_tables, folder, homes).result()
+            for route in ("File", "DataFrame"):
+                jobs = (partial(timed_job, script, route, folder) for script in scripts.values())
+                runs = [measure(job, np.zeros(151), runs=3) for job in jobs]
+                ratios = ["", *(f" ({times(run.seconds / runs[0].seconds)})" for run in runs[1:])]
+                cells = (
+                    f"{duration(run.seconds)}{ratio}, {run.megabytes:,.0f} MB"
+                    for run, ratio in zip(runs, ratios, strict=True)
+                )
+                yield [f"{homes * 49 * 48:,}", route, *cells]
 
 
 if __name__ == "__main__":

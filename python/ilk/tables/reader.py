@@ -17,11 +17,11 @@ from ilk.tables.header import Row, column_names, find_start
 from ilk.tables.lines import Lines
 from ilk.tables.numbers import NumberColumn, read_numbers, sample_columns, without_last
 from ilk.tables.options import ReadOptions
-from ilk.tables.records import Records, find_records, unreadable_row
+from ilk.tables.records import Records, describe_left_out, find_records, unreadable_row
 from ilk.tables.source import read_text
 from ilk.tables.spelling import decimal_marks, is_number
 from ilk.tables.table import Table
-from ilk.tables.totals import ends_in_totals, summary_label
+from ilk.tables.totals import SUMMARY, ends_in_totals, summary_label
 
 _HEAD_LINES = 200
 _MIN_HEAD_LINES = 12
@@ -53,7 +53,7 @@ def parse_table(stream: IO[bytes], options: ReadOptions | None = None) -> Table:
     label = summary_label(records.cells(len(records) - 1))
     last_line = records.lines[-1]
     if ends_in_totals(numbers.values(), labelled=label is not None):
-        skipped.append(f"line {last_line}: a summary of the rows above")
+        skipped.append(f"line {last_line}: {SUMMARY}")
         records = records.without_last()
         sample = [cells[:-1] for cells in sample]
         numbers = {position: without_last(column) for position, column in numbers.items()}
@@ -108,8 +108,8 @@ def _delimit_table(
         )
     if titles := [row.line for row in rows if row.line < start.line]:
         skipped.append(f"{line_numbers(titles)}: above the table")
-    records, not_rows = find_records(lines, wanted, start, dialect, options.pad_rows)
-    return records, start.header, skipped + not_rows
+    records = find_records(lines, wanted, start, dialect, options.pad_rows)
+    return records, start.header, skipped + describe_left_out(records.left_out)
 
 
 def _head(lines: Lines, wanted: NDArray[np.bool_]) -> list[int]:

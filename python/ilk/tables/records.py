@@ -26,6 +26,8 @@ from ilk.tables.spelling import is_number
 _MAX_FOOTER_ROWS = 10
 _BLOCK_CELLS = 1 << 19
 
+LeftOut = dict[str, NDArray[np.int64]]  # the lines, from 1, that are not rows, by reason
+
 
 @dataclass(frozen=True)
 class Records:
@@ -37,6 +39,7 @@ class Records:
     dialect: Dialect
     width: int
     ragged: bool  # whether any row has more or fewer than `width` cells
+    left_out: LeftOut
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -58,7 +61,7 @@ class Records:
 
     def parse(self, start: int, stop: int, columns: Sequence[int], **options: Any) -> pd.DataFrame:
         """Run pandas' C parser on consecutive rows. Columns are named by position."""
-        return parse_rows(self.slice(start, stop), self.dialect, self.width, columns, **options)
+        return parse_rows([self.slice(start, stop)], self.dialect, self.width, columns, **options)
 
     def strings(self, start: int, stop: int, columns: Sequence[int]) -> list[list[str]]:
         """The stripped cells of consecutive rows, one list for each column."""
@@ -71,13 +74,13 @@ class Records:
 
 
 def parse_rows(
-    text: bytes, dialect: Dialect, width: int, columns: Sequence[int], **options: Any
+    texts: list[bytes], dialect: Dialect, width: int, columns: Sequence[int], **options: Any
 ) -> pd.DataFrame:
     """Run pandas' C parser on rows whose widths have been checked."""
     # A full-width first line keeps pandas from inferring a width from the rows.
     header = dialect.separator.join(map(str, range(width))).encode() + b"\n"
     frame: pd.DataFrame = pd.read_csv(
-        io.BytesIO(header + text),
+        io.BytesIO(b"".join([header, *texts])),
         sep=dialect.separator,
         quoting=dialect.quoting,
         header=0,
@@ -94,8 +97,8 @@ def parse_rows(
 
 def find_records(
     lines: Lines, wanted: NDArray[np.bool_], start: Start, dialect: Dialect, pad_rows: bool
-) -> tuple[Records, list[str]]:
-    """Delimit the data rows among the wanted lines. Also returns what was left out, and why."""
+) -> Records:
+    """Delimit the data rows among the wanted lines."""
     wanted = wanted.copy()
     wanted[: start.line - 1] = False
     first, last, widths = _delimit(lines, wanted, dialect)
@@ -104,12 +107,11 @@ def find_records(
         return lines.text[lines.starts[first[row]] : lines.starts[last[row] + 1]].decode()
 
     keep = np.ones(len(first), bool)
-    notes = []
+    left_out: LeftOut = {}
 
     def leave_out(rows: NDArray[np.bool_], reason: str) -> None:
-        if (keep & rows).any():
-            notes.append(f"{line_numbers((first[keep & rows] + 1).tolist())}: {reason}")
-            keep[rows] = False
+        left_out[reason] = first[keep & rows] + 1
+        keep[rows] = False
 
     def consist_of(pattern: bytes) -> NDArray[np.bool_]:
         found = re.finditer(rb"\n(?:" + pattern + rb")(?=\n)", lines.text)
@@ -146,8 +148,7 @@ def find_records(
         _check_width(dialect.split(text_of(row)), first[row] + 1, start.width)
 
     first, last, widths = first[keep], last[keep], widths[keep]
-    if len(first) * start.width > limits.MAX_CELLS:
-        raise ValueError(f"the table has more than the limit of {limits.MAX_CELLS:,} cells")
+    check_cell_count(len(first) * start.width)
     edges = np.zeros(len(lines) + 1, np.int8)
     edges[first] += 1
     edges[last + 1] -= 1
@@ -155,7 +156,22 @@ def find_records(
     ends = np.cumsum(np.diff(lines.starts) * kept_lines)[last]
     offsets = np.concatenate([[0], ends])
     ragged = bool((widths != start.width).any())
-    return Records(lines.join(kept_lines), offsets, first + 1, dialect, start.width, ragged), notes
+    return Records(
+        lines.join(kept_lines), offsets, first + 1, dialect, start.width, ragged, left_out
+    )
+
+
+def describe_left_out(left_out: LeftOut) -> list[str]:
+    """A note for each reason."""
+    return [
+        f"{line_numbers(lines.tolist())}: {why}" for why, lines in left_out.items() if len(lines)
+    ]
+
+
+def check_cell_count(cells: int) -> None:
+    """Refuse a table past the limit."""
+    if cells > limits.MAX_CELLS:
+        raise ValueError(f"the table has more than the limit of {limits.MAX_CELLS:,} cells")
 
 
 def _check_width(cells: list[str], line: int, width: int) -> None:

@@ -59,15 +59,16 @@ def whole_lines(file: IO[bytes], size: int) -> Iterator[bytes]:
     """A file's bytes, unpacked but not decoded, in pieces of about `size` that end with a line."""
     packed = file.read(2) == _GZIP
     file.seek(0)
-    pending = bytearray()
+    held: list[bytes | memoryview] = []
     for block in _gunzip(file) if packed else iter(lambda: file.read(_BLOCK_BYTES), b""):
-        pending += block
-        if len(pending) >= size:
-            cut = pending.rfind(b"\n") + 1 or len(pending)
-            yield bytes(memoryview(pending)[:cut])
-            del pending[:cut]
-    if pending:
-        yield bytes(pending)
+        if sum(map(len, held)) + len(block) < size:
+            held.append(block)
+            continue
+        cut = block.rfind(b"\n") + 1 or len(block)
+        yield b"".join([*held, memoryview(block)[:cut]])
+        held = [block[cut:]]
+    if any(held):
+        yield b"".join(held)
 
 
 def _collect(blocks: Iterable[bytes]) -> bytes:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ilk.tables.numbers import NumberColumn
 
+SUMMARY = "a summary of the rows above"
 _LABEL = re.compile(
     r"(grand |sub)?(totals?|sum|summe|gesamt|totale|totaal|somme|suma|mean|average)\s*:?",
     re.IGNORECASE,

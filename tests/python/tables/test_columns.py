@@ -23,7 +23,7 @@ def text(rows=ROWS, late=None):
     return "\n".join(["id,site,value", *rows, ""]).encode()
 
 
-REGULAR = {
+IN_PIECES = {
     "plain": text(),
     "windows": b"\xef\xbb\xbf" + text().replace(b"\n", b"\r\n") + b"\r\n\r\n",
     "title": b"Readings\n\n" + text().rstrip(),
@@ -31,35 +31,53 @@ REGULAR = {
     "quoted": text([f'"{row}"'.replace(",", '","') for row in ROWS]),
     "missing": text(late="001,Zürich,Null"),
     "gzip": gzip.compress(text(), 0),
-}
-IRREGULAR = {
     "empty line": text(late=""),
     "empty cells": text(late=",,"),
     "header again": text(late="id,site,value"),
     "quoted separator": text(late='001,"a,\nb",1'),
+    "note": text([*ROWS, "", "End of report"]),
+    "total": text([*ROWS, f"Total,,{sum(range(400)) / 8}", ",,"]),
+    "double spaced": text().replace(b"\n", b"\r\n\r\n"),
+    "header on every page": b"Readings\n" + b"".join(text(ROWS[:n]) + b"\n" for n in range(9, 40)),
+    "no header": text(late="").partition(b"\n")[2],
+}
+WHOLE = {
     "thousands": text(late="001,a,1 234.5"),
     "windows-1252": text(late="001,Zürich,1").decode().encode("cp1252"),
     "utf-16": text().decode().encode("utf-16"),
+    "stray return": text().replace(b"\n", b"\r\r\n", 1),
     "old mac": text().replace(b"\n", b"\r"),
-    "note": text([*ROWS, "End of report"]),
-    "total": text([*ROWS, f"Total,,{sum(range(400)) / 8}"]),
+    "false total": text([*ROWS, "Total,,1"]),
 }
 
 
-@pytest.mark.parametrize("name", REGULAR | IRREGULAR)
+@pytest.mark.parametrize("name", IN_PIECES | WHOLE)
 def test_the_result_is_the_readers(name, tmp_path, monkeypatch):
     path = tmp_path / "long.csv"
-    path.write_bytes((REGULAR | IRREGULAR)[name])
+    path.write_bytes((IN_PIECES | WHOLE)[name])
     table = read_table(path)
-    if name in REGULAR:
+    if name in IN_PIECES:
         monkeypatch.delattr(columns, "read_table")
-    found = TableFile(path).columns(["id", "site"], ["value"])
-    for column, cells in table.text(["id", "site"]).items():
+    assert_same(table, path)
+
+
+def assert_same(table, path):
+    keys, values = table.names[:2], table.names[2:]
+    found = TableFile(path).columns(keys, values)
+    for column, cells in table.text(keys).items():
         assert list(found.text[column]) == cells.tolist()
         assert set(found.text[column].categories) == set(cells)
-    np.testing.assert_array_equal(found.numbers, table.numbers(["value"]))
-    assert list(found.lines) == table.records.lines.tolist()
+    np.testing.assert_array_equal(found.numbers, table.numbers(values))
+    assert list(map(found.line, range(len(table)))) == table.records.lines.tolist()
     assert found.skipped == table.skipped
+
+
+@pytest.mark.parametrize("line", ["", " , ,", "id,site,value", '001,"a,\nb",1', '002,"é",'])
+def test_an_odd_line_anywhere_in_a_piece(line, tmp_path):
+    path = tmp_path / "long.csv"
+    for at in range(100, 160, 2):
+        path.write_bytes(text([*ROWS[:at], line, line, *ROWS[at:200]]))
+        assert_same(read_table(path), path)
 
 
 @pytest.mark.parametrize("late", ["001,a", "001,a,1,2", "001,a,many", "001,a,inf", "001,a,True"])

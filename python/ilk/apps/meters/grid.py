@@ -18,7 +18,8 @@ from ilk.apps.meters.intervals import STEPS, Integers, classify, steps_of_days
 from ilk.apps.meters.layouts import Stamped
 from ilk.tables.times import DAY
 
-_BLOCK_READINGS = 1 << 16  # so that a block's working arrays stay in the cache
+_BLOCK_READINGS = 1 << 17  # so that a block's working arrays stay in the cache
+_REVISION = 0.1  # the most by which a second export plausibly corrects a reading
 
 
 @dataclass
@@ -59,7 +60,8 @@ def to_grid(stamped: Stamped, clock: Clock, slot: int, quantity: str) -> Grid:
 
 def _blocks(owners: NDArray[np.integer[Any]]) -> Iterator[slice | NDArray[np.intp]]:
     """The rows of a few whole meters at a time."""
-    changes = np.flatnonzero(owners[1:] != owners[:-1]) + 1 if _has_runs(owners) else None
+    differs = owners[1:] != owners[:-1]
+    changes = np.flatnonzero(differs) + 1 if 2 * np.count_nonzero(differs) < len(owners) else None
     if changes is not None and len(np.unique(owners[np.append(0, changes)])) == len(changes) + 1:
         order, ends = None, np.append(changes, len(owners))
     else:
@@ -73,10 +75,6 @@ def _blocks(owners: NDArray[np.integer[Any]]) -> Iterator[slice | NDArray[np.int
         stop = ends[min(int(np.searchsorted(ends, start + _BLOCK_READINGS)), len(ends) - 1)]
         yield slice(start, stop) if order is None else order[start:stop]
         start = stop
-
-
-def _has_runs(owners: NDArray[np.integer[Any]]) -> bool:
-    return bool(2 * np.count_nonzero(owners[1:] != owners[:-1]) < len(owners))
 
 
 def _runs(*keys: Integers) -> tuple[Integers, Integers]:
@@ -106,6 +104,7 @@ class _Block:
         means = np.add.reduceat(self.values, starts) / copies
         tally["duplicates"] += len(self.values) - len(starts)
         tally["conflicts"] += int((low != high).sum())
+        tally["far apart"] += int((high - low > _REVISION * np.abs(means)).sum())
         self._keep(starts)
         self.values = np.where(low == high, low, means)
 
@@ -138,7 +137,8 @@ class _Block:
             rates = values if quantity == "power" else values * (3600 / steps)
             # Stamps go to the nearest multiple of their interval: clocks drift, and 23:59 is used.
             begins = (np.ceil(local / steps - 0.5) - is_end).astype(np.int64) * steps
-            _scatter(grid, owners, begins // slot, rates, np.maximum(steps // slot, 1), DAY // slot)
+            spans = np.maximum(steps // slot, 1) if steps.max() > slot else None
+            _scatter(grid, owners, begins // slot, rates, spans, DAY // slot)
 
     def _registers(
         self,
@@ -165,10 +165,15 @@ class _Block:
 
 
 def _scatter(
-    grid: Grid, owners: Integers, slots: Integers, rates: NDArray[Any], spans: Integers, width: int
+    grid: Grid,
+    owners: Integers,
+    slots: Integers,
+    rates: NDArray[Any],
+    spans: Integers | None,
+    width: int,
 ) -> None:
-    """Average the rates into cells. `slots` count from 1970, and a reading covers `spans`."""
-    if spans.max() > 1:
+    """Average the rates into cells. `slots` count from 1970; a reading covers `spans`, or 1."""
+    if spans is not None:
         within = np.arange(spans.sum()) - (spans.cumsum() - spans).repeat(spans)
         owners, slots, rates = (
             owners.repeat(spans),
@@ -181,10 +186,12 @@ def _scatter(
     _, firsts, rows = np.unique(keys, return_index=True, return_inverse=True)
     cells = slots + ((rows - dates[starts]) * width).repeat(lengths)
     size = len(firsts) * width
-    with np.errstate(invalid="ignore", over="ignore"):
-        means = (np.bincount(cells, rates, size) / np.bincount(cells, None, size)).astype(
-            np.float32
-        )
+    if (cells[1:] > cells[:-1]).all():  # one reading to a cell
+        means = np.full(size, np.nan, np.float32)
+        means[cells] = rates
+    else:
+        sums = np.bincount(cells, rates, size)
+        means = (sums / np.bincount(cells, None, size)).astype(np.float32)
     means[np.isinf(means)] = np.nan  # a logger's largest number stands for no reading
     grid.owners.append(owners[starts[firsts]].astype(np.int32))
     grid.dates.append(dates[starts[firsts]].astype(np.int32))

@@ -25,9 +25,14 @@ def mend(rates: Rates, owners: Owners, tally: Counter[str]) -> NDArray[np.bool_]
     return in_use
 
 
+def _cells(marked: NDArray[np.bool_]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """As np.nonzero, which is many times slower in two dimensions than in one."""
+    return np.divmod(np.flatnonzero(marked), marked.shape[1])
+
+
 def _mend_negatives(rates: Rates, owners: Owners, tally: Counter[str]) -> None:
     """Frequent and varied ones are export, when nothing is drawn. Others are faults or codes."""
-    rows, columns = np.nonzero(rates < 0)
+    rows, columns = _cells(rates < 0)
     if not rows.size:
         return
     by_meter = pd.Series(rates[rows, columns]).groupby(owners[rows])
@@ -41,13 +46,15 @@ def _mend_negatives(rates: Rates, owners: Owners, tally: Counter[str]) -> None:
 def _remove_spikes(rates: Rates, owners: Owners, tally: Counter[str]) -> None:
     """A spike towers over its meter's usual high and its neighbours, and is not a daily habit."""
     width = rates.shape[1]
-    ranked = np.sort(np.nan_to_num(rates), axis=1)
+    ranked = np.sort(np.fmax(rates, 0), axis=1)
     # A day's high leaves out its top sixteenth, which may be spikes, unless little else is used.
     highs = ranked[:, -1 - max(1, width // 16)]
     highs = np.where(highs > 0, highs, np.where(ranked[:, -1] > 0, ranked[:, -1], np.nan))
-    by_meter = pd.Series(highs, dtype=np.float64).groupby(owners)
-    usual = by_meter.quantile(0.9, interpolation="lower").to_numpy()[owners]
-    rows, columns = np.nonzero(rates > _SPIKE * usual[:, None])
+    days = np.bincount(owners)
+    in_use = np.bincount(owners, highs > 0).astype(np.intp)
+    ninth_decile = days.cumsum() - days + 9 * np.maximum(in_use - 1, 0) // 10
+    usual = highs[np.lexsort((highs, owners))[ninth_decile]][owners]  # NaN sorts last
+    rows, columns = _cells(rates / _SPIKE > usual[:, None])
     if not rows.size:
         return
     window = np.clip(rows[:, None] * width + columns[:, None] + np.arange(-2, 3), 0, rates.size - 1)
@@ -56,8 +63,8 @@ def _remove_spikes(rates: Rates, owners: Owners, tally: Counter[str]) -> None:
     _, place, counts = np.unique(
         owners[rows] * width + columns, return_inverse=True, return_counts=True
     )
-    days = np.bincount(owners)[owners[rows]]
+    days = days[owners[rows]]
     habit = counts[place] >= np.maximum(_HABIT_SHARE * days, np.minimum(days, 3))
-    spikes = ((heights / 4 > around) & ~habit) | (heights > _ABSURD * usual[rows])
+    spikes = ((heights / 4 > around) & ~habit) | (heights / _ABSURD > usual[rows])
     rates[rows[spikes], columns[spikes]] = np.nan
     tally["spikes"] += int(spikes.sum())

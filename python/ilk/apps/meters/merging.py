@@ -59,8 +59,8 @@ class Groups:
         lengths = np.sqrt(
             np.maximum(products.diagonal() - error, 0.7 * products.diagonal()) + 1e-24
         )
-        unlike = (1 - products / np.outer(lengths, lengths)) / (1 - _ALIKE)
-        moved = np.abs(typical[:, None] - typical).mean(axis=2) / 2
+        self.unlike = (1 - products / np.outer(lengths, lengths)) / (1 - _ALIKE)
+        self.moved = np.abs(typical[:, None] - typical).mean(axis=2) / 2
 
         # Very noisy homes gather by chance, no further from their kind than from one another.
         excess = np.maximum(scatter[:, None] - _NOISIER * scatter, 1e-24)
@@ -69,11 +69,12 @@ class Groups:
         clear = CLEAR_GAP + 1.5 * np.abs(np.log(sizes[:, None] / sizes))
 
         # Each is under 1 for a pair that should be one profile.
-        same_pattern_and_no_gap = np.maximum(self.gap / clear, unlike)
+        same_pattern_and_no_gap = np.maximum(self.gap / clear, self.unlike)
         noisy_copy = squared / np.maximum(excess, excess.T)
-        self.difference = np.minimum.reduce(
-            [same_pattern_and_no_gap, noisy_copy, squared / chance / _CHANCE, moved / _LEAST_MOVED]
-        )
+        slight = np.minimum(squared / chance / _CHANCE, self.moved / _LEAST_MOVED)
+        self.difference = np.minimum.reduce([same_pattern_and_no_gap, noisy_copy, slight])
+        # The distance between means, beyond chance, against the spread of the homes about them.
+        self.contrast = (squared - _CHANCE * chance) / ((scatter[:, None] + scatter) / 2 + 1e-24)
         self.ward = squared * np.outer(sizes, sizes) / (sizes[:, None] + sizes)
         for pairs in (self.gap, self.difference, self.ward):
             np.fill_diagonal(pairs, np.inf)

@@ -170,7 +170,7 @@ def _checked_grid(stamped: Stamped, clock: Clock, minutes: int, quantity: str) -
     tally = grid.tally
     if not tally["readings"]:
         raise ValueError("no row has a meter, a time and a reading")
-    if 3 * tally["conflicts"] > tally["readings"] - tally["duplicates"]:
+    if 3 * tally["far apart"] > tally["readings"] - tally["duplicates"]:
         raise ValueError(
             f"a meter has differing readings for one time in {tally['conflicts']:,} cases. If the "
             "table has several channels, such as import and export, keep one. If the meter or the "

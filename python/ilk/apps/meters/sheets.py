@@ -67,9 +67,8 @@ class FileSheet:
     def read(self, keys: Sequence[str], numbers: Sequence[str]) -> Contents:
         """The whole of these columns."""
         columns = self._file.columns(keys, numbers)
-        lines = columns.lines
         return Contents(
-            columns.text, columns.numbers, lambda r: f"line {lines[r]}", columns.skipped
+            columns.text, columns.numbers, lambda row: f"line {columns.line(row)}", columns.skipped
         )
 
 
@@ -94,11 +93,14 @@ class FrameSheet:
         self._positions = {name: at - len(levels) for at, name in enumerate(self.names)}
         self._levels = dict(zip(self.names, levels, strict=False))
         self._frame, self._kinds = frame, [dtype.kind for dtype in frame.dtypes]
+        self._samples: dict[str, list[str]] = {}
 
     def sample(self, name: str) -> list[str]:
         """A few cells from all over a column, none of them missing."""
-        cells = self._column(name).iloc[_sample_rows(len(self._index))].dropna()
-        return [cell for cell in cells.astype(str).str.strip() if not is_missing(cell)]
+        if name not in self._samples:
+            cells = self._column(name).iloc[_sample_rows(len(self._index))].dropna().astype(str)
+            self._samples[name] = [cell.strip() for cell in cells if not is_missing(cell)]
+        return self._samples[name]
 
     def is_numeric(self, name: str) -> bool:
         """Whether a column holds mostly numbers, or nothing."""

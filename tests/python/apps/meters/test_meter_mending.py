@@ -76,6 +76,11 @@ def test_duplicates_count_once():
     assert "480 repeated readings" in repr(check(pd.concat([frame, frame])))
 
 
+def test_a_revised_export_is_averaged_with_the_first():
+    frame = home()
+    check(pd.concat([frame.assign(energy=frame["energy"] * factor) for factor in (0.98, 1.02)]))
+
+
 def test_faults_are_left_out_and_counted():
     frame = home()
     frame.loc[[5, 100], "energy"] = [-3, -999]

@@ -47,6 +47,22 @@ def test_exact_copies_in_any_size(shapes):
     np.testing.assert_allclose(found.profiles.to_numpy()[found.assignments], days * 0.75, rtol=1e-5)
 
 
+@pytest.mark.parametrize(("homes", "peaks"), [(4, 2), (16, 8), (24, 8), (12, 1)])
+def test_two_or_three_homes_make_a_profile(homes, peaks):
+    truth = np.arange(homes) % peaks
+    days = 0.4 + 2 * np.eye(8).repeat(6, axis=1)[truth]
+    days *= np.random.default_rng(0).lognormal(0, 0.1, days.shape)
+    wide = pd.DataFrame(days.T, pd.date_range("2024", periods=48, freq="30min"))
+    assert adjusted_rand_score(truth, meters.load_profiles(wide).assignments) == 1
+
+
+@pytest.mark.parametrize("homes", [30, 100, 300])
+def test_noise_does_not_divide_flat_homes(homes):
+    noise = np.random.default_rng(homes).lognormal(0, 0.5, (7 * 48, homes))
+    wide = pd.DataFrame(noise, pd.date_range("2024", periods=len(noise), freq="30min"))
+    assert meters.load_profiles(wide).n_profiles == 1
+
+
 def test_units_and_row_order_change_nothing(result):
     other = scaled(READINGS, True, 1000).sample(frac=1, random_state=0)
     pd.testing.assert_series_equal(meters.load_profiles(other).assignments, result.assignments)
@@ -192,3 +208,11 @@ def test_the_swiss_homes_have_a_few_stable_profiles():
     assert all(3 <= run.n_profiles <= 15 for run in runs)
     for one, other in itertools.combinations(runs, 2):
         assert adjusted_rand_score(one.assignments, other.assignments) >= 0.8
+
+
+@pytest.mark.skipif("ILK_DATA" not in os.environ, reason="needs the Swiss homes")
+def test_a_week_of_a_hundred_swiss_homes_has_several_profiles():
+    wh = np.load(Path(os.environ["ILK_DATA"], "meters", "swiss_households_30min.npz"))["wh"]
+    times = pd.date_range("2018-10-29", periods=7 * 48, freq="30min")
+    found = meters.load_profiles(pd.DataFrame(wh[:100, :7].reshape(100, -1).T, times))
+    assert 3 <= found.n_profiles <= 15
