@@ -22,25 +22,26 @@ class ShapeFeatures:
     """
 
     slots: int  # in a day, or 0 if the shapes are not made of days
+    window: int  # slots in the running mean
     sharpening: float
     typical_swing: float
 
     @classmethod
     def learn(cls, shapes: Floats, slots: int) -> Self:
         """Sharpening stresses noise too, so there is less of it where homes differ by noise."""
-        sharpening = 0.0
+        window, sharpening = int(_SMOOTH_HOURS * slots / 24) // 2 * 2 + 1, 0.0
         if slots:
             roots = np.sqrt(shapes)
             roots -= roots.mean(axis=0)
             # White noise of variance v has second differences of variance 6 v.
             noise_share = np.mean(np.diff(roots, 2) ** 2) / 6 / (np.mean(roots**2) + 1e-24)
             sharpening = _MOST_SHARPENING * max(0.0, 1 - float(noise_share))
-        swing = np.median(np.linalg.norm(_swings(shapes, slots, sharpening), axis=1))
-        return cls(slots, sharpening, max(float(swing), 1e-3))
+        swing = np.median(np.linalg.norm(_swings(shapes, slots, window, sharpening), axis=1))
+        return cls(slots, window, sharpening, max(float(swing), 1e-3))
 
     def of(self, shapes: Floats) -> Floats:
         """A row of features for each shape."""
-        swings = _swings(shapes, self.slots, self.sharpening)
+        swings = _swings(shapes, self.slots, self.window, self.sharpening)
         swings /= np.hypot(np.linalg.norm(swings, axis=1), self.typical_swing)[:, None]
         return swings
 
@@ -56,10 +57,9 @@ def leading_components(features: Floats) -> Floats:
     return np.asarray(centred @ axes[:, ::-1][:, : max(count, 2)])
 
 
-def _swings(shapes: Floats, slots: int, sharpening: float) -> Floats:
+def _swings(shapes: Floats, slots: int, window: int, sharpening: float) -> Floats:
     roots = np.sqrt(shapes)
     if slots:
-        window = int(_SMOOTH_HOURS * slots / 24) // 2 * 2 + 1
         days = roots.reshape(len(roots), roots.shape[1] // slots, slots)
         days -= sharpening * ndimage.uniform_filter1d(days, window, axis=2, mode="wrap")
         roots = days.reshape(roots.shape)

@@ -116,7 +116,7 @@ def _add_headings(dates: TimeColumn, headings: list[str]) -> TimeColumn:
     seconds = clock_of_labels(headings)
     if seconds is None:
         raise ValueError(f"the headings {listed(headings)} are not all times of day")
-    if seconds[-1] == 0:  # 00:30, ..., 23:30, 00:00
+    if seconds[-1] == 0 and seconds[0] < seconds[-2]:  # 00:30, ..., 23:30, 00:00
         seconds[-1] = DAY
     positions = np.tile(np.arange(len(headings), dtype=np.int32), len(dates.codes))
     return _add_clock(replace(dates, codes=dates.codes.repeat(len(headings))), positions, seconds)

@@ -48,6 +48,7 @@ TABLES = {
     "with a total": WIDE.assign(Total=WIDE.sum(axis=1)).reset_index(),
     "row per meter": WIDE.T.reset_index(),
     "starts": days(CLOCK[:48]),
+    "starts, backwards": days(CLOCK[:48]).iloc[:, ::-1],
     "endings": days(END_CLOCK[:48]),
     "endings to 00:00": days(ENDS[:48].dt.strftime("%H:%M")),
     "ranges": days(CLOCK[:48] + "-" + END_CLOCK[:48]),
