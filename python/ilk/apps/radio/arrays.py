@@ -1,5 +1,6 @@
 """The array types of this package, and two operations on labels."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,10 @@ Mask = NDArray[np.bool_]
 
 def groups_of(labels: Indices) -> list[Indices]:
     """The positions of each label from 0, in order."""
-    ends = np.cumsum(np.bincount(labels))
+    ends = np.bincount(labels).cumsum().tolist()
     narrow = labels.astype(np.min_scalar_type(len(ends)))  # short integers get a radix sort
-    return np.split(np.argsort(narrow, kind="stable"), ends[:-1])
+    order = narrow.argsort(kind="stable")
+    return [order[start:end] for start, end in pairwise([0, *ends])]
 
 
 def by_size(labels: Indices) -> Indices:

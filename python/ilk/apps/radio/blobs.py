@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import lapack
 
 from ilk.apps.radio.arrays import Floats
 
@@ -16,11 +17,19 @@ class Blob:
 
     def whiten(self, points: Floats) -> Floats:
         """Coordinates in which the blob is a standard Gaussian."""
-        return (points - self.centre) @ np.linalg.inv(np.linalg.cholesky(self.covariance)).T
+        return (points - self.centre) @ whitener_of(self.covariance)
 
     def squared_distances(self, points: Floats) -> Floats:
         white = self.whiten(points)
         return np.asarray(np.einsum("ij,ij->i", white, white))
+
+
+def whitener_of(covariance: Floats) -> Floats:
+    """W with W'CW = I. On such small matrices, numpy.linalg's checks cost more than the work."""
+    factor, failed = lapack.dpotrf(covariance)
+    if failed:  # columns that depend on one another, to rounding
+        factor = lapack.dpotrf(covariance + 1e-9 * np.diag(covariance.diagonal()))[0]
+    return np.asarray(lapack.dtrtri(factor)[0])
 
 
 def median(values: Floats) -> Floats:
@@ -29,26 +38,33 @@ def median(values: Floats) -> Floats:
     return np.asarray((ordered[len(values) // 2] + ordered[(len(values) - 1) // 2]) / 2)
 
 
-def pull_in(points: Floats, covariance: Floats) -> Floats:
+def pull_in(points: Floats, whitener: Floats) -> Floats:
     """The rows, with those over twice the median distance from the centre moved in to it."""
     centre = median(points)
-    squares = Blob(len(points), centre, covariance).squared_distances(points)
+    offsets = points - centre
+    white = offsets @ whitener
+    squares = np.einsum("ij,ij->i", white, white)
     # In few dimensions a Gaussian's own rows reach further beyond the median.
-    limit = (3 + 12 / points.shape[1]) * median(squares) + 1e-12
-    return np.asarray(
-        centre + (points - centre) * np.sqrt(limit / np.maximum(squares, limit))[:, None]
-    )
+    limit = (3 + 12 / points.shape[1]) * float(median(squares)) + 1e-12
+    if squares.max() <= limit:
+        return points
+    return np.asarray(centre + offsets * np.sqrt(limit / np.maximum(squares, limit))[:, None])
+
+
+def moments(points: Floats) -> tuple[Floats, Floats]:
+    """The mean, and the scatter about it."""
+    centre = np.ones(len(points)) @ points / len(points)
+    residuals = points - centre
+    return centre, residuals.T @ residuals
 
 
 def describe(points: Floats, typical: Floats) -> Blob:
     """Winsorised moments. The typical covariance counts as d + 2 rows, so few rows are enough."""
     size, width = points.shape
-    inner = pull_in(points, typical)
-    centre = inner.mean(axis=0)
-    residuals = inner - centre
-    scatter = residuals.T @ residuals
+    whitener = whitener_of(typical)
+    centre, scatter = moments(pull_in(points, whitener))
     # The typical shape is borrowed in full, and its size only as far as the rows leave it open.
-    breadth = (np.trace(np.linalg.solve(typical, scatter)) / width + 1) / size
+    breadth = (np.vdot(scatter @ whitener, whitener) / width + 1) / size
     borrowed = width + 2
     return Blob(size, centre, (scatter + borrowed * breadth * typical) / (size - 1 + borrowed))
 
@@ -62,12 +78,11 @@ def typical_covariance(groups: Sequence[Floats]) -> Floats:
     weights = np.array([min(len(group) - 1, 50) for group in groups])
     deviations = np.concatenate([np.abs(group - median(group)) for group in groups])
     typical = np.diag((1.48 * median(deviations)) ** 2 + 1e-12)
-    inner = [pull_in(group, typical) for group in groups]
-    centred = [rows - rows.mean(axis=0) for rows in inner]
-    covariances = np.array([rows.T @ rows / (len(rows) - 1) for rows in centred])
+    whitener = whitener_of(typical)
+    covariances = np.array([moments(pull_in(g, whitener))[1] / (len(g) - 1) for g in groups])
     for _ in range(2):
         breadths = np.einsum("ij,kij->k", np.linalg.inv(typical), covariances) / width + 1e-12
-        typical = np.average(covariances / breadths[:, None, None], axis=0, weights=weights)
+        typical = np.einsum("k,kij->ij", weights / weights.sum() / breadths, covariances)
         typical *= median(np.repeat(breadths, weights))
         shrinkage = width / (width + sum(len(group) - 1 for group in groups))
         typical += shrinkage * (np.diag(np.diag(typical)) - typical) + 1e-12 * np.eye(width)

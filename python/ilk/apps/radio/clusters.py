@@ -1,7 +1,7 @@
 """The separate clusters among one address's rows.
 
 The infinite Gaussian mixture proposes components. Being more than one Gaussian proves nothing,
-so components are merged, the least separate first, until every pair passes the valley test.
+so components are merged, the nearest first, until every pair passes the valley test.
 """
 
 from dataclasses import dataclass
@@ -13,10 +13,10 @@ from scipy.spatial.distance import cdist
 
 from ilk.apps.radio.arrays import Floats, Indices, groups_of
 from ilk.apps.radio.blobs import Blob, describe, median
-from ilk.apps.radio.standards import TIGHT_ROWS, Standard
+from ilk.apps.radio.standards import FEW_ROWS, Standard
 from ilk.mixture import InfiniteGaussianMixture
 
-MIN_ROWS = 5  # fewer are outliers, and not a device
+MIN_ROWS = 5  # fewer are not compared with another address's
 
 _TAIL_ROWS = 2000
 
@@ -41,20 +41,21 @@ def propose(points: Floats) -> Indices:
 def confirm(points: Floats, components: Indices, standard: Standard) -> Clustering:
     """The clusters that the components, or a knot in their tails, are shown to form."""
     clustering = _merge(points, components, standard)
-    if components.any() and (knot := _knot(points, clustering)).size >= TIGHT_ROWS:
+    while (knot := _knot(points, clustering, standard.knot_rows)).size >= standard.knot_rows:
         labels = clustering.labels.copy()
         labels[knot] = len(clustering.blobs)
-        if len((second := _merge(points, labels, standard)).blobs) > len(clustering.blobs):
-            return second
+        if len((second := _merge(points, labels, standard)).blobs) <= len(clustering.blobs):
+            break
+        clustering = second
     return clustering
 
 
-def _knot(points: Floats, clustering: Clustering) -> Indices:
+def _knot(points: Floats, clustering: Clustering, least: int) -> Indices:
     """The densest group far out in the tails, where the mixture would take it for more tail."""
     width = points.shape[1]
     squares = np.min([blob.squared_distances(points) for blob in clustering.blobs], axis=0)
     far = np.flatnonzero(squares > special.chdtri(width, 1e-4))[:_TAIL_ROWS]
-    if len(far) < TIGHT_ROWS:
+    if len(far) < least:
         return far
     white = clustering.blobs[0].whiten(points[far])
     near = cdist(white, white, "sqeuclidean") < special.chdtri(width, 0.5) * 2
@@ -65,12 +66,14 @@ def _knot(points: Floats, clustering: Clustering) -> Indices:
 
 def _merge(points: Floats, components: Indices, standard: Standard) -> Clustering:
     typical = standard.typical
-    groups = {k: rows for k, rows in enumerate(groups_of(components)) if len(rows) >= MIN_ROWS}
+    least = FEW_ROWS if standard.gaussian else MIN_ROWS
+    parts = groups_of(components) if components.any() else []
+    groups = {k: rows for k, rows in enumerate(parts) if len(rows) >= least}
     if len(groups) < 2:
         return Clustering(np.zeros(len(points), np.intp), [describe(points, typical)], 0.0)
     blobs = {k: describe(points[rows], typical) for k, rows in groups.items()}
     # Rows left over must still count, or their absence would dig a valley.
-    if (strays := np.flatnonzero(~np.isin(components, list(groups)))).size:
+    if (strays := np.flatnonzero(np.bincount(components)[components] < least)).size:
         nearest = np.argmin([blob.squared_distances(points[strays]) for blob in blobs.values()], 0)
         groups = {
             k: np.r_[rows, strays[nearest == i]] for i, (k, rows) in enumerate(groups.items())
@@ -83,9 +86,9 @@ def _merge(points: Floats, components: Indices, standard: Standard) -> Clusterin
     score = 0.0
     while pairs:
         score = max(pairs.values())[0]
-        a, b = min(pairs, key=pairs.__getitem__)
-        if pairs[a, b][0] >= 1:
+        if not (unproven := [pair for pair, (evidence, _) in pairs.items() if evidence < 1]):
             break
+        a, b = min(unproven, key=lambda pair: pairs[pair][1])
         groups[a] = np.r_[groups[a], groups.pop(b)]
         blobs[a] = describe(points[groups[a]], typical)
         pairs = {p: judge(*p) if a in p else found for p, found in pairs.items() if b not in p}

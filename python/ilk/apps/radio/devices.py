@@ -7,16 +7,18 @@ import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from ilk.apps.radio.arrays import Floats, Indices, Mask, by_size, groups_of
-from ilk.apps.radio.blobs import Blob, describe, typical_covariance
-from ilk.apps.radio.clusters import MIN_ROWS, Clustering, confirm, propose
-from ilk.apps.radio.drift import drifting_pairs
+from ilk.apps.radio.blobs import describe
+from ilk.apps.radio.clusters import MIN_ROWS, Clustering, confirm
+from ilk.apps.radio.drift import WANDER, drifting_pairs, wandering_pairs
 from ilk.apps.radio.matching import Crowd, Sample
 from ilk.apps.radio.places import is_restless, rivals_among_places
 from ilk.apps.radio.preparation import Rows
-from ilk.apps.radio.screening import plainly_one
+from ilk.apps.radio.screening import find_components
 from ilk.apps.radio.shapes import same_shape
 from ilk.apps.radio.standards import Standard
 from ilk.apps.radio.turns import rivals_in_time, well_mixed
+
+_FLUKES = 0.03  # the chance matches that are put up with in a network
 
 
 @dataclass(frozen=True)
@@ -33,14 +35,12 @@ def find_devices(rows: Rows) -> Devices:
     """Split each address into clusters, then join the clusters that one device explains."""
     spans = {a: span for a, span in enumerate(groups_of(rows.addresses)) if span.size}
     groups = {a: rows.points[span] for a, span in spans.items()}
-    usual = Blob(0, np.zeros(rows.points.shape[1]), typical_covariance(list(groups.values())))
-    components = {
-        a: np.zeros(len(points), np.intp) if plainly_one(points, usual) else propose(points)
-        for a, points in groups.items()
-    }
-    standard = Standard.of(list(groups.values()), list(components.values()))
+    components = find_components(list(groups.values()))
+    standard = Standard.of(list(groups.values()), components)
     typical = standard.typical
-    clusterings = {a: confirm(groups[a], components[a], standard) for a in spans}
+    clusterings = {
+        a: confirm(groups[a], own, standard) for a, own in zip(groups, components, strict=True)
+    }
     network = _Network(rows, spans, clusterings, typical)
     notes = []
     split = {a: clustering for a, clustering in clusterings.items() if len(clustering.blobs) > 1}
@@ -55,7 +55,7 @@ def find_devices(rows: Rows) -> Devices:
     else:
         network.rivals = {a: ~np.eye(len(split[a].blobs), dtype=bool) for a in split}
 
-    network.join_across_addresses()
+    network.join_across_addresses(wanders=not standard.gaussian)
     network.join_within_addresses()
     owners = np.array([network.devices[cluster] for cluster in range(len(network.samples))])
     scores = {address: clustering.score for address, clustering in clusterings.items()}
@@ -99,27 +99,45 @@ class _Network:
                 self.wholes.append(Sample(address, points, times(span), describe(points, typical)))
         self.devices = DisjointSet(range(len(self.samples)))
 
-    def join_across_addresses(self) -> None:
+    def join_across_addresses(self, *, wanders: bool) -> None:
         """Join the clusters, and the whole addresses, that are samples of one distribution."""
         judged = [c for c, sample in enumerate(self.samples) if len(sample.points) >= MIN_ROWS]
         samples = [self.samples[cluster] for cluster in judged]
         if len(samples) < 2:
             return
         crowd = Crowd(samples)
+        # A device that moves has many chances to land beside another, so its places count apart.
+        is_place = [self._is_place(cluster) for cluster in judged]
+        steady = [sample for sample, place in zip(samples, is_place, strict=True) if not place]
+        settled = Crowd(steady) if 2 <= len(steady) < len(samples) else crowd
         for i, j in crowd.close_pairs:
-            if not self.devices.connected(judged[i], judged[j]):
-                self._join_if_same(samples[i], samples[j], crowd, [judged[i], judged[j]])
+            a, b = samples[i], samples[j]
+            if self.devices.connected(judged[i], judged[j]):
+                continue
+            if not (is_place[i] or is_place[j]):
+                self._join_if_same(a, b, settled, [judged[i], judged[j]])
+            elif crowd.landings(a.blob, b.blob, sum(is_place)) < _FLUKES:
+                self._join_if_same(a, b, crowd, [judged[i], judged[j]])
         for i, j, first, second in drifting_pairs(samples, self.typical):
             if crowd.beyond_coincidence(first, second):
+                self.devices.merge(judged[i], judged[j])
+        for i, j in wandering_pairs(samples) if wanders else ():
+            if crowd.flukes(samples[i].blob, WANDER, len(samples) // 2) < _FLUKES:
                 self.devices.merge(judged[i], judged[j])
 
         # Two addresses with the same clusters in the same shares are one device with several.
         wholes = [whole for whole in self.wholes if len(whole.points) >= MIN_ROWS]
-        if len(self.samples) > len(self.wholes):
+        if len(self.samples) > len(self.wholes) and len(wholes) > 1:
             for i, j in Crowd(wholes).close_pairs:
                 clusters = [*self.members[wholes[i].address], *self.members[wholes[j].address]]
                 if len(clusters) > 2:
                     self._join_if_same(wholes[i], wholes[j], crowd, clusters)
+
+    def _is_place(self, cluster: int) -> bool:
+        """Whether the cluster is one of several that its device has under one address."""
+        address = self.samples[cluster].address
+        own = cluster - self.members[address].start
+        return address in self.rivals and np.count_nonzero(~self.rivals[address][own]) > 1
 
     def _join_if_same(self, a: Sample, b: Sample, crowd: Crowd, clusters: list[int]) -> None:
         if not same_shape(a.points, b.points, self.typical):

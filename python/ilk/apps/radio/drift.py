@@ -1,4 +1,4 @@
-"""Addresses of one drifting device, which differ as wholes but agree where their times meet."""
+"""Addresses of one drifting device, which differ as wholes, but only a little or not where they meet."""
 
 from collections.abc import Iterator
 
@@ -13,6 +13,8 @@ from ilk.apps.radio.shapes import same_shape
 _ROWS = 20  # each side of a handover
 # Few rows are compared, so the agreement must be good, not just possible.
 _LEVEL = 0.01
+WANDER = 1.25  # deviations
+_WIDER = 1.0  # the log of the ratio of variances
 
 
 def drifting_pairs(samples: list[Sample], typical: Floats) -> Iterator[tuple[int, int, Blob, Blob]]:
@@ -27,6 +29,27 @@ def drifting_pairs(samples: list[Sample], typical: Floats) -> Iterator[tuple[int
                 blobs := _agreement(samples[first], samples[second], typical)
             ):
                 yield first, second, *blobs
+
+
+def wandering_pairs(samples: list[Sample]) -> Iterator[tuple[int, int]]:
+    """The pairs that are never heard together, and differ by no more than a fingerprint wanders."""
+    covariances = np.array([sample.blob.covariance for sample in samples])
+    for first, others in within_reach(samples, covariances / 2, WANDER):
+        for second in others.tolist():
+            a, b = samples[first], samples[second]
+            if not _overlap(a.times, b.times) and _within_wander(a.blob, b.blob):
+                yield first, second
+
+
+def _overlap(ours: Floats | None, theirs: Floats | None) -> bool:
+    return ours is not None and theirs is not None and ours[0] < theirs[-1] and theirs[0] < ours[-1]
+
+
+def _within_wander(a: Blob, b: Blob) -> bool:
+    pooled = Blob(0, a.centre, (a.covariance + b.covariance) / 2)
+    wider = np.linalg.slogdet(a.covariance)[1] - np.linalg.slogdet(b.covariance)[1]
+    near = pooled.squared_distances(b.centre[None])[0] < WANDER**2
+    return bool(near and abs(wider) < _WIDER * len(a.centre))
 
 
 def drifts(points: Floats, blob: Blob) -> bool:

@@ -16,6 +16,7 @@ from ilk.apps.radio.blobs import Blob
 from ilk.apps.radio.shapes import LEVEL
 
 _CROWD = 300  # the nearest groups, among which near misses are counted
+_REACH = 12.0  # deviations, within which the density of samples is measured
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,15 @@ class Crowd:
         )  # / (2 pi)^(d/2)
         density = np.exp(-error.squared_distances(second.centre[None])[0] / 2)
         return bool(genuine * density * volume > 3 * by_chance)
+
+    def landings(self, first: Blob, second: Blob, places: int) -> float:
+        """How many of that many places would agree with a sample by chance, at this density."""
+        return self.flukes(first, self.radius * np.sqrt(1 / first.size + 1 / second.size), places)
+
+    def flukes(self, blob: Blob, gap: float, tries: int) -> float:
+        """How many tries land within `gap` deviations of a sample, if all are as dense as here."""
+        neighbours = np.count_nonzero(blob.squared_distances(self.centres) < _REACH**2) - 2
+        return float(tries * neighbours * (gap / _REACH) ** self.centres.shape[1])
 
 
 def error_of_gap(first: Blob, second: Blob) -> Blob:

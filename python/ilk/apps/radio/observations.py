@@ -49,6 +49,10 @@ def feature_table(features: Any) -> tuple[Floats, list[str]]:
             raise ValueError("the rows of features differ in length") from error
         if features.ndim not in (1, 2):
             raise ValueError(f"features must be a table, but its shape is {features.shape}")
+        if features.dtype.kind in "fiu" and features.size and not np.isinf(features).any():
+            values = features.reshape(len(features), -1).astype(np.float64)
+            if values.shape[1] <= MAX_FEATURES:
+                return values, [f"feature {index}" for index in range(values.shape[1])]
     frame = pd.DataFrame(features)
     if frame.empty:
         raise ValueError("features is empty")

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ilk.apps.radio.arrays import Floats, Indices, groups_of
+from ilk.apps.radio.arrays import Floats, Indices, Mask, groups_of
+from ilk.apps.radio.blobs import median
 from ilk.apps.radio.observations import Observations
 from ilk.core.wording import counted, listed
 
@@ -46,8 +47,8 @@ def prepare(observed: Observations) -> Rows:
 
     addresses = observed.address_codes[order]
     digests = np.zeros(len(values), np.uint64)
-    for column in (*values.T, addresses):
-        digests = pd.util.hash_array(digests ^ pd.util.hash_array(column))
+    for column in (*values.T.view(np.uint64), addresses.astype(np.uint64)):
+        digests = pd.util.hash_array(digests ^ column)
     times = None if observed.seconds is None else observed.seconds[order]
     if times is not None and times.min() == times.max():
         notes.append("All times are equal, so they are not used.")
@@ -55,7 +56,8 @@ def prepare(observed: Observations) -> Rows:
     rank = _sorted(addresses, times, digests)
     order, values, addresses, digests = order[rank], values[rank], addresses[rank], digests[rank]
 
-    steps, spreads = np.transpose([_step_and_spread(column, addresses) for column in values.T])
+    same = addresses[1:] == addresses[:-1]
+    steps, spreads = np.transpose([_step_and_spread(column, same) for column in values.T])
     kept = place = np.arange(len(values))
     # Equal rows are copies, and no new evidence, unless rounding makes them likely.
     if np.prod(np.minimum(steps / spreads, 1)) * np.bincount(addresses).max() < 0.1:
@@ -65,7 +67,7 @@ def prepare(observed: Observations) -> Rows:
     position[order] = place
 
     with np.errstate(over="ignore"):
-        points = (values[kept] - np.median(values[:: 1 + len(values) // 999], axis=0)) / spreads
+        points = (values[kept] - median(values[:: 1 + len(values) // 999])) / spreads
     # Blurring each value over its step keeps the gaps between whole numbers from being valleys.
     points += np.random.default_rng(0).normal(0, 0.45, points.shape) * (steps / spreads)
     return Rows(
@@ -94,16 +96,17 @@ def _sorted(addresses: Indices, times: Floats | None, digests: NDArray[np.uint64
     return np.concatenate(parts)
 
 
-def _step_and_spread(column: Floats, addresses: Indices) -> tuple[float, float]:
+def _step_and_spread(column: Floats, same_address: Mask) -> tuple[float, float]:
     """The step to which a column is rounded, and roughly how far one address's values differ."""
-    distinct = np.unique(column)
-    gaps = np.diff(distinct)
+    gaps = np.diff(np.sort(column))
+    gaps = gaps[gaps > 0]
     # On a grid many gaps are one step. The least gap alone would be misled by a few odd values.
-    step = float(np.quantile(gaps[:: 1 + len(gaps) // 999], 0.25, method="lower"))
-    if np.mean(np.abs(gaps - step) < 0.01 * step) < 0.25:
+    some = np.sort(gaps[:: 1 + len(gaps) // 999])
+    step = float(some[(len(some) - 1) // 4])
+    if np.count_nonzero(np.abs(gaps - step) < 0.01 * step) < len(gaps) / 4:
         step = float(gaps.min())
-    changes = np.abs(np.diff(column))[np.diff(addresses) == 0]
+    changes = np.abs(np.diff(column))[same_address]
     if not changes.any():  # each address has one value, which is then exact
         return float(gaps.min()) / 100, float(gaps.min()) / 100
-    spread = float(np.median(changes[changes > 0]))
+    spread = float(median(changes[changes > 0]))
     return min(step, spread), spread

@@ -27,6 +27,9 @@ def rivals_in_time(points: Floats, clustering: Clustering) -> Mask:
     unsteady = [drifts(points[labels == label], blob) for label, blob in enumerate(blobs)]
     for a, b in combinations(range(len(blobs)), 2):
         either = (labels == a) | (labels == b)
+        if well_mixed(labels[either] == a):
+            rivals[a, b] = rivals[b, a] = True
+            continue
         if _changes(labels[either]) < _CHANGES - 1:
             continue
         line = line_between(points[labels == a], points[labels == b], (blobs[a], blobs[b]))
@@ -35,8 +38,7 @@ def rivals_in_time(points: Floats, clustering: Clustering) -> Mask:
         places = line.place(points)
         allowed = _UNSTEADY_CHANGES if unsteady[a] or unsteady[b] else _CHANGES
         rivals[a, b] = rivals[b, a] = (
-            well_mixed(labels[either] == a)
-            or _has_guests(places[hosts == a], line, 1)
+            _has_guests(places[hosts == a], line, 1)
             or _has_guests(places[hosts == b], line, 0)
             or _jumps(places[either]) >= allowed
         )
@@ -48,9 +50,12 @@ def _changes(labels: Indices | Mask) -> int:
 
 
 def well_mixed(is_first: Mask) -> bool:
-    """Whether two groups change over at least 40% as often as they would in a random order."""
+    """Whether two groups change over at least 40% as often as they would in a random order.
+
+    Half as often is asked of a few rows, and more than going away and coming back.
+    """
     expected = 2 * is_first.sum() * (1 - is_first.mean())
-    return bool(_changes(is_first) >= max(_CHANGES - 1, 0.4 * expected))
+    return bool(_changes(is_first) >= max(3, min(_CHANGES - 1, 0.5 * expected), 0.4 * expected))
 
 
 def _hosts(labels: Indices) -> Indices:
