@@ -95,8 +95,9 @@ def stability() -> Table:
     yield ["", "Runs", "Types", "Largest", "Seeds", "Shuffled rows", "80% samples"]
     table = microglia()
     whole, rest = table.iloc[:, 3:], table[~table.MouseID.isin(TUNED_ON)].iloc[:, 3:]
-    rows: list[tuple[str, Method, pd.DataFrame, int]] = [("ilk", ilk, whole, 12)]
-    rows.append(("ilk, the four mice not tuned on", ilk, rest, 12))
+    rows: list[tuple[str, Method, pd.DataFrame, int]] = [("ilk", ilk, whole, 6)]
+    rows.append(("ilk, the four mice not tuned on", ilk, rest, 6))
+    rows.append(("ilk, 1,000 of the cells", ilk, whole.sample(1000, random_state=100), 6))
     rows += [(name, method, whole, 3) for name, method in PEERS.items()]
     for name, method, X, count in rows:
         trials = []
@@ -150,7 +151,7 @@ def planted() -> Table:
     holed = partial(planted_table, missing=0.25)
     cases: list[tuple[str, Callable[..., tuple[Array, Array]], list[tuple[int, int]]]] = [
         ("Traces", planted_traces, [(20, 1), (300, 1), (20, 2), (60, 3), (600, 4)]),
-        ("Table", planted_table, [(20, 1), (5000, 1), (20, 2), (100, 3), (1000, 8), (5000, 5)]),
+        ("Table", planted_table, [(20, 1), (2000, 1), (20, 2), (100, 3), (1000, 8), (2000, 5)]),
         ("Table, 25% missing", holed, [(1000, 1), (1000, 4)]),
     ]
     for name, make, shapes in cases:
@@ -242,15 +243,15 @@ def typing() -> Table:
     yield ["Cells, types", "ilk", *peers]
 
     def tables() -> Iterator[tuple[str, Array, Array | None]]:
-        for n, k in [(1000, 5), (10_000, 5), (100_000, 5), (100_000, 1)]:
-            yield f"{n:,}, {k}", *planted_table(n, k, 0)
+        for n, k in [(1000, 5), (10_000, 5), (10_000, 1), (100_000, 5)]:
+            yield f"{n:,}, {k}", *planted_table(n, k, 9)
         yield "The microglia", microglia().iloc[:, 3:].to_numpy(), None
 
     for name, X, y in tables():
         own = measure(ilk, X, runs=3)
         row = [name]
         for method in (ilk, *peers.values()):
-            if method is variational and len(X) > 20_000:
+            if method is not ilk and len(X) > 20_000:  # it can take over 30 s
                 row.append("not run")
                 continue
             run = own if method is ilk else measure(method, X, runs=3)

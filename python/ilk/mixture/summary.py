@@ -56,8 +56,19 @@ def summarize(
             "sample_weight needs a finite weight for each row: none negative, not all 0"
         )
 
-    sizes = np.bincount(clusters, minlength=model.n_clusters_)
-    mass = np.bincount(clusters, weights, minlength=model.n_clusters_)
+    return describe_clusters(values, names, clusters, model.n_clusters_, weights)
+
+
+def describe_clusters(
+    values: NDArray[np.float64],
+    names: list[str],
+    clusters: NDArray[Any],
+    n_clusters: int,
+    weights: NDArray[np.float64] | None = None,
+) -> pd.DataFrame:
+    """The table of `summarize`, for rows that are labelled from 0 to `n_clusters` - 1."""
+    sizes = np.bincount(clusters, minlength=n_clusters)
+    mass = np.bincount(clusters, weights, minlength=n_clusters)
     members = np.split(np.argsort(clusters, kind="stable"), np.cumsum(sizes)[:-1])
     # profiles[cluster, column] is (low, median, high, others below low, others above high).
     profiles = np.stack([_profile(column, weights, members) for column in values.T], axis=1)

@@ -33,7 +33,8 @@ def split_by_absence(bent: Floats, counts: Floats, least: int) -> Split | None:
         return None
     if _separation(bent[:, shared], side) < _LEAST_SEPARATION:
         return None
-    return Split(None, np.eye(len(block))[:, block], None, rates[:, block], np.arange(2))
+    line = (rates[1] - rates[0])[:, None] * block[:, None]
+    return Split.by_nearest(None, line, rates @ line)
 
 
 def _separation(bent: Floats, side: NDArray[np.bool_]) -> float:

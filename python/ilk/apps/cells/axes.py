@@ -33,7 +33,7 @@ class Standardizer:
     @classmethod
     def of(cls, bent: Floats) -> Self:
         """Fit one to a group of cells."""
-        lows, highs, centres, spreads = np.array([_extent(column) for column in bent.T]).T.copy()
+        lows, highs, centres, spreads = _extents(bent)
         scores = (np.clip(bent, lows, highs) - centres) / spreads
         missing = np.isnan(scores)
         scores[missing] = 0
@@ -57,7 +57,9 @@ class Standardizer:
         So part of the noise has the measures' own correlations.
         """
         clipped = np.clip(bent, self.lows, self.highs)
-        steps = np.column_stack([rounding_steps(column) for column in clipped.T]) / self.spreads
+        steps = np.zeros_like(clipped)
+        for column in np.flatnonzero((np.diff(np.sort(clipped.T)) == 0).any(axis=1)):
+            steps[:, column] = rounding_steps(clipped[:, column]) / self.spreads[column]
         tied = steps.max(axis=0) > 0.02
         blurred = scores.copy()
         if tied.any():
@@ -75,15 +77,19 @@ def principal_axes(scores: Floats) -> tuple[Floats, Floats]:
     return np.maximum(variances[::-1], 0), axes[:, ::-1]
 
 
-def _extent(column: Floats) -> tuple[float, float, float, float]:
-    values = np.sort(column[~np.isnan(column)])
-    if not values.size:
-        return 0.0, 0.0, 0.0, np.inf
-    low, high = fences(values)
-    values = np.clip(values, low, high)
+def _extents(bent: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """Each column's fences, and the mean and the deviation of its values within them."""
+    columns = np.sort(bent.T)  # with the missing values last
+    present = ~np.isnan(columns)
+    sizes = np.maximum(present.sum(axis=1), 1)
+    columns[~present] = 0
+    lows, highs = np.array([fences(c[:size]) for c, size in zip(columns, sizes, strict=True)]).T
+    columns = np.clip(columns, lows[:, None], highs[:, None])
+    centres = columns.sum(axis=1, where=present) / sizes
+    spreads = np.sqrt(((columns - centres[:, None]) ** 2).sum(axis=1, where=present) / sizes)
     # A spread this small is the arithmetic's, as when one constant is reached by several sums.
-    varies = values[-1] - values[0] > 1e-9 * abs(values[0]) and values.std() > 0
-    return low, high, float(values.mean()), float(values.std()) if varies else np.inf
+    spreads[spreads <= 1e-10 * abs(centres)] = np.inf
+    return lows.copy(), highs.copy(), centres, spreads
 
 
 def _fill(scores: Floats, missing: NDArray[np.bool_], precision: Floats) -> None:

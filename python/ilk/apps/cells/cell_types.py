@@ -5,7 +5,6 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -22,7 +21,7 @@ from ilk.core.arguments import one_of
 from ilk.core.atomic import FilePath
 from ilk.core.progress import Progress
 from ilk.core.wording import counted, listed, one_line, quote
-from ilk.mixture.summary import summarize
+from ilk.mixture.summary import describe_clusters
 from ilk.tables import ColumnChoice, ReadOptions
 
 if TYPE_CHECKING:
@@ -84,13 +83,9 @@ class CellTypes:
     def describe(self) -> pd.DataFrame:
         """One row for each type: its `size`, `share` and `traits`, and each measure's median."""
         typed = self.labels >= 0
-        # Given the labels, the mixture's summary needs only this much of a model.
-        model: Any = SimpleNamespace(
-            n_clusters_=self.n_types,
-            n_features_in_=len(self.columns),
-            feature_names_in_=self.columns,
+        overview = describe_clusters(
+            self.values[typed], self.columns, self.labels[typed], self.n_types
         )
-        overview = summarize(model, self.values[typed], labels=self.labels[typed])
         medians = self.measures.groupby(self.labels).median().add_prefix("median ")
         return overview[["size", "share", "traits"]].join(medians).rename_axis("type")
 

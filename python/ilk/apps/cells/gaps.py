@@ -3,6 +3,7 @@
 from itertools import combinations, product
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ilk.apps.cells.swc import Floats, Indices
 
@@ -13,6 +14,8 @@ _VALLEY_EVIDENCE = 3.0  # in standard errors
 _CLEAR_SEPARATION = 4.0
 _CHANCE_SEPARATION = 3.5  # times sqrt(d / n)
 _BEYOND_A_STEP = 8.0
+_HANDFUL = 10  # fewer cells than this can gather in a heavy tail by chance
+_BEYOND_A_TAIL = 7.0
 
 
 def join_without_gaps(
@@ -41,24 +44,43 @@ def join_without_gaps(
     return np.zeros_like(groups), 0.0
 
 
+def is_one_cloud(scores: Floats, side: NDArray[np.bool_]) -> tuple[bool, float]:
+    """Whether nothing parts two sides, in any measure or along any line; and their separation."""
+    one, other = scores[~side], scores[side]
+    a, b, spread = _along_discriminant(one, other)
+    by_chance = scores.size / len(a) / len(b)
+    separation = float(np.sqrt(max(((b.mean() - a.mean()) / spread) ** 2 - by_chance, 0)))
+    within = np.sqrt((len(a) * one.var(axis=0) + len(b) * other.var(axis=0)) / len(scores))
+    in_a_measure = (abs(one.mean(axis=0) - other.mean(axis=0)) / (within + 1e-9)).max()
+    close = max(separation, in_a_measure) < _CLEAR_SEPARATION
+    return bool(close and not _has_valley(a, b)), separation
+
+
+def _along_discriminant(a: Floats, b: Floats) -> tuple[Floats, Floats, float]:
+    """Two clusters on Fisher's line, the first lower, and their deviation along it."""
+    n, d = len(a) + len(b), a.shape[1]
+    centres = a.mean(axis=0), b.mean(axis=0)
+    residuals = np.concatenate([a - centres[0], b - centres[1]])
+    within = residuals.T @ residuals / n
+    within += (np.trace(within) / n + 1e-9) * np.eye(d)
+    line = np.linalg.solve(within, centres[1] - centres[0])
+    spread = np.sqrt(((residuals @ line) ** 2).sum() / max(n - 2, 1))
+    return a @ line, b @ line, float(spread + 1e-9)
+
+
 def _judge(
     points: Floats, counts: Floats, one: Indices, other: Indices, least: int
 ) -> tuple[bool, float]:
     """Whether two clusters are apart, and their separation along Fisher's discriminant."""
-    a, b = points[one], points[other]
+    a, b, spread = _along_discriminant(points[one], points[other])
     n, d = len(a) + len(b), points.shape[1]
-    residuals = np.concatenate([a - a.mean(axis=0), b - b.mean(axis=0)])
-    within = residuals.T @ residuals / n
-    within += (np.trace(within) / n + 1e-9) * np.eye(d)
-    line = np.linalg.solve(within, b.mean(axis=0) - a.mean(axis=0))
-    a, b = a @ line, b @ line
-    spread = np.sqrt(((residuals @ line) ** 2).sum() / max(n - 2, 1))
-    separation = float((b.mean() - a.mean()) / (spread + 1e-9))
-    if min(len(a), len(b)) < least:
+    separation = float((b.mean() - a.mean()) / spread)
+    smaller = min(len(a), len(b))
+    if smaller < least or (smaller < min(_HANDFUL, 0.2 * n) and separation < _BEYOND_A_TAIL):
         return False, separation
     clear = separation > _CLEAR_SEPARATION + _CHANCE_SEPARATION * np.sqrt(d / n)
     # The end of a long tail is far from the rest too, so a few cells also need empty space.
-    few = min(len(a), len(b)) < max(20, 0.2 * n)
+    few = smaller < max(20, 0.2 * n)
     apart = (clear and (not few or b.min() - a.max() > spread)) or _has_valley(a, b)
     if apart and separation < _BEYOND_A_STEP:
         apart = not one_step_apart(counts[one], counts[other])

@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy import special
-from sklearn.cluster import KMeans
+from scipy.cluster.vq import vq
 
 from ilk.apps.cells.axes import LEAST_VARIANCE, Standardizer, principal_axes
 from ilk.apps.cells.splits import Split
@@ -10,8 +10,13 @@ from ilk.apps.cells.swc import Floats
 
 _SKEWED_AXES = 8
 _IRREGULAR_SKEWNESS = 2.0
+_STANDARD_ERRORS = 4.0
 _MAJOR_AXIS = 0.1  # of the first one's variance
 _GRADES = (3, 6)
+_STARTS = 10
+_STEPS = 300
+# The least relative gain in a step of k-means: to choose among the starts, and for the best.
+_ROUGH, _FINE = 1e-4, 1e-9
 
 
 def is_irregular(bent: Floats, random: np.random.Generator) -> bool:
@@ -29,8 +34,14 @@ def is_irregular(bent: Floats, random: np.random.Generator) -> bool:
     variances, axes = principal_axes(normal)
     count = min(_SKEWED_AXES, int((variances > LEAST_VARIANCE).sum()))
     white = normal @ axes[:, :count] / np.sqrt(variances[:count])
-    skewness = sum((((white.T * axis) @ white / len(white)) ** 2).sum() for axis in white.T)
-    return bool(skewness > _IRREGULAR_SKEWNESS)
+    n, d = white.shape
+    skewness = sum((((white.T * axis) @ white / n) ** 2).sum() for axis in white.T)
+    # In a Gaussian sample, it is 6 / n times a chi-square with a degree for each third moment.
+    # Heavy tails raise that, as they do the sixth moment.
+    tails = ((white**2).sum(axis=1) ** 3).mean() / max(d * (d + 2) * (d + 4), 1)
+    moments = d * (d + 1) * (d + 2) / 6
+    by_chance = 6 / n * max(tails, 1) * (moments + _STANDARD_ERRORS * np.sqrt(2 * moments))
+    return bool(skewness > _IRREGULAR_SKEWNESS + by_chance)
 
 
 def split_into_grades(bent: Floats, count: int | None, random: np.random.Generator) -> Split:
@@ -48,5 +59,29 @@ def split_into_grades(bent: Floats, count: int | None, random: np.random.Generat
     count = count or int(np.clip(view.shape[1] + 1, *_GRADES))
     if count > (distinct := len(np.unique(points[:, 0]))):
         raise ValueError(f"grades is {count}, but the largest type has {distinct} distinct cells")
-    means = KMeans(count, n_init=10, tol=1e-6, random_state=int(random.integers(2**32)))
-    return Split(standardizer, view, None, means.fit(points).cluster_centers_, np.arange(count))
+    starts = [_k_means(points, _spread_out(points, count, random), _ROUGH) for _ in range(_STARTS)]
+    best = min(starts, key=lambda start: start[1])[0]
+    return Split.by_nearest(standardizer, view, _k_means(points, best, _FINE)[0])
+
+
+def _spread_out(points: Floats, count: int, random: np.random.Generator) -> Floats:
+    """k-means++: each centre is drawn by its squared distance from the earlier ones."""
+    centres, squares = [random.choice(points)], np.full(len(points), np.inf)
+    while len(centres) < count:
+        squares = np.minimum(squares, ((points - centres[-1]) ** 2).sum(axis=1))
+        centres.append(random.choice(points, p=squares / squares.sum()))
+    return np.array(centres)
+
+
+def _k_means(points: Floats, centres: Floats, tolerance: float) -> tuple[Floats, float]:
+    """Lloyd's steps. Returns the centres, and the sum of the squared distances to them."""
+    cost = np.inf
+    for _ in range(_STEPS):
+        nearest, distances = vq(points, centres, check_finite=False)
+        last, cost = cost, float(distances @ distances)
+        if last - cost <= tolerance * cost:
+            break
+        sizes = np.bincount(nearest, minlength=len(centres))[:, None]
+        sums = np.column_stack([np.bincount(nearest, axis, len(centres)) for axis in points.T])
+        centres = np.where(sizes > 0, sums / np.maximum(sizes, 1), centres)
+    return centres, cost

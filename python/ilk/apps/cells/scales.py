@@ -63,8 +63,8 @@ def _knee_of(ascending: Floats) -> float:
         # A knee below the other values would tear the zeros away from them.
         knees = knees[knees >= np.quantile(sizes, min(0.5, 0.05 + 2 * np.mean(values == 0)))]
     # The log-likelihood of the values themselves is the mean log slope less the log spread.
-    fits = {0.0: -np.log(values.std() or np.inf)}
-    for knee in knees:
-        spread = np.arcsinh(values / knee).std() or np.inf
-        fits[knee] = -np.log(np.hypot(values, knee)).mean() - np.log(spread)
-    return float(max(fits, key=fits.__getitem__))
+    ratios = np.clip(values / knees[:, None], -1e150, 1e150)
+    spreads = np.append(values.std(), np.arcsinh(ratios).std(axis=1))
+    slopes = np.append(0, -np.log(knees) - np.log1p(ratios**2).mean(axis=1) / 2)
+    fits = slopes - np.log(np.where(spreads > 0, spreads, np.inf))
+    return float(np.append(0, knees)[fits.argmax()])

@@ -171,7 +171,8 @@ def _of_frame(frame: pd.DataFrame) -> Cells:
     names = column_names([str(name) for name in frame.columns])
     frame = frame.set_axis(names, axis="columns")
     top = frame.head(_SAMPLED_ROWS)
-    sample = {name: [str(cell) for cell in top[name].tolist()] for name in names}
+    # Only text and integers can be written as codes.
+    sample = {str(n): [] if c.dtype.kind == "f" else list(map(str, c)) for n, c in top.items()}
     numbers = {name: column for name in names if (column := _number_column(frame[name]))}
     # The records are a file's, and the choice of columns never looks at them.
     table = Table(names, names, cast(Any, None), numbers, sample, [], [])

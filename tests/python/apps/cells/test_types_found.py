@@ -4,10 +4,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import adjusted_rand_score
+from scipy.spatial.distance import pdist
+from sklearn.cluster import KMeans
+from sklearn.datasets import load_wine
+from sklearn.metrics import adjusted_rand_score, rand_score
 
 from ilk.apps import cells
 from ilk.apps.cells.axes import _fill
+from ilk.apps.cells.bells import is_one_bell
+from ilk.apps.cells.grades import _k_means
+from ilk.apps.cells.rejoining import rejoin
+from ilk.apps.cells.splits import _rand_index
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -141,8 +148,16 @@ def test_a_large_continuum_is_graded_unless_told_not_to():
     assert types.grades == list(range(types.n_types))
     assert types.n_types >= 3
     assert "grades of one continuum" in str(types)
+    assert cells.find_types(X[:500]).grades
     assert cells.find_types(X, grades=1).n_types == 1
     assert cells.find_types(X[:300], grades=5).grades == [0, 1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("n", [200, 600, 2000])
+def test_heavy_tails_make_no_grades(n):
+    random = np.random.default_rng(n)
+    X = random.normal(size=(n, 20)) / np.sqrt(random.chisquare(3, (n, 1)) / 3)
+    assert cells.find_types(X).n_types == 1
 
 
 def test_a_seed_repeats_on_any_number_of_threads():
@@ -160,3 +175,81 @@ def test_the_microglia_types_are_stable():
     assert types.describe().share.max() < 0.5
     part = types.measures.sample(frac=0.8, random_state=0)
     assert agreement(part, types.labels[part.index], random_state=1) > 0.8
+
+
+def spherical(n, d, k, apart, seed, missing=0.0):
+    """Unequal Gaussian types, the closest two `apart` deviations from each other."""
+    random = np.random.default_rng(seed)
+    shares = np.geomspace(4, 1, k)
+    y = random.choice(k, n, p=shares / shares.sum())
+    centres = random.normal(size=(k, d))
+    X = centres[y] * apart / pdist(centres).min() + random.normal(size=(n, d))
+    return np.where(random.random(X.shape) < missing, np.nan, X), y
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_type_that_an_early_split_cuts_is_rejoined(seed):
+    X, y = spherical(4000, 6, 5, 6, seed, missing=0.05)
+    types = cells.find_types(X)
+    assert types.n_types == 5
+    assert adjusted_rand_score(y, types.labels) > 0.93
+    np.testing.assert_array_equal(types.assign(X).type, types.labels)
+
+
+def test_only_pieces_of_one_cloud_are_rejoined():
+    X = np.random.default_rng(0).normal(size=(900, 5))
+    X[600:, 1] += 6
+    groups = np.where(np.arange(900) < 600, 1 + (X[:, 0] > 1.5), 3)
+    members = {group: np.flatnonzero(groups == group) for group in (1, 2, 3)}
+    assert rejoin(X, members, {1: 0, 2: 4, 3: 5}) == {2: 1}
+
+
+def test_cells_that_lack_the_telling_measure_are_no_type():
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(2000, 4)), np.arange(2000) % 2
+    X[:, 0] += 30 * y
+    X[:200, 0] = np.nan
+    types = cells.find_types(X)
+    assert (types.n_types, adjusted_rand_score(y[200:], types.labels[200:])) == (2, 1)
+
+
+def test_a_gap_that_is_narrow_beside_a_shared_size():
+    random = np.random.default_rng(0)
+    y = np.arange(1000) % 2
+    X = random.normal(size=(1000, 6)) + random.normal(0, 12, (1000, 1))
+    X[:, :2] += np.outer(y, [5, -5])
+    assert agreement(X, y) > 0.97
+
+
+def test_a_handful_in_a_tail_is_no_type():
+    wine = load_wine()
+    types = cells.find_types(wine.data)
+    assert types.n_types == 3
+    assert adjusted_rand_score(wine.target, types.labels) > 0.9
+
+
+@pytest.mark.parametrize("share", [0.5, 0.2, 0.03, 0.004])
+def test_a_gap_along_no_axis_is_not_one_bell(share):
+    random = np.random.default_rng(0)
+    X, turn = random.normal(size=(2000, 12)), random.normal(size=(12, 12))
+    assert is_one_bell(X @ turn, 4)
+    X[: int(2000 * share), 0] += 7
+    assert not is_one_bell(X @ turn, 4)
+
+
+def test_the_rand_index_and_k_means_match_scikit_learn():
+    random = np.random.default_rng(0)
+    one, other = random.integers(0, 4, (2, 50))
+    assert _rand_index(one, other) == pytest.approx(rand_score(one, other))
+    X = random.normal(size=(500, 3))
+    centres, cost = _k_means(X, X[:4], 0)
+    reference = KMeans(4, init=X[:4], n_init=1, tol=0).fit(X)
+    np.testing.assert_allclose(centres, reference.cluster_centers_)
+    assert cost == pytest.approx(reference.inertia_)
+
+
+@pytest.mark.skipif("ILK_DATA" not in os.environ, reason="needs ILK_DATA")
+@pytest.mark.parametrize("n", [500, 1000, 2000, 5000])
+def test_fewer_microglia_have_the_same_grades(n):
+    table = pd.read_csv(Path(os.environ["ILK_DATA"], "cells", "microglia_lps_features.csv.gz"))
+    assert cells.find_types(table.sample(n, random_state=7)).grades == [0, 1, 2, 3]
