@@ -1,5 +1,6 @@
 """Whether a gap separates two clusters. Those that none separates are one type."""
 
+from dataclasses import dataclass
 from itertools import combinations, product
 
 import numpy as np
@@ -18,30 +19,39 @@ _HANDFUL = 10  # fewer cells than this can gather in a heavy tail by chance
 _BEYOND_A_TAIL = 7.0
 
 
-def join_without_gaps(
-    points: Floats, counts: Floats, clusters: Indices, n_clusters: int, least: int
-) -> tuple[Indices, float]:
-    """Join clusters, the closest first, until every two have a gap and `least` cells each.
+@dataclass(frozen=True)
+class Group:
+    """What the judging of gaps needs to know of a group of cells, beside where they lie."""
 
-    `counts` holds the same cells' whole-number measures. Returns each cluster's group, and the
-    separation of the closest two groups, which is 0 if there is only one.
+    counts: Floats  # the cells' whole-number measures
+    least: int  # how many cells make a type
+    is_part: bool  # of an earlier split: each part is one more chance of a false gap
+
+
+def join_without_gaps(
+    points: Floats, group: Group, clusters: Indices, n_clusters: int
+) -> tuple[Indices, float]:
+    """Join clusters, the closest first, until every two have a gap and enough cells each.
+
+    Returns the part that each cluster is in, and the separation of the closest two parts, which
+    is 0 if there is only one.
     """
     members = {int(c): np.flatnonzero(clusters == c) for c in np.unique(clusters)}
-    groups = np.full(n_clusters, np.bincount(clusters).argmax())
-    groups[list(members)] = list(members)
+    parts = np.full(n_clusters, np.bincount(clusters).argmax())
+    parts[list(members)] = list(members)
     verdicts: dict[tuple[int, int], tuple[bool, float]] = {}
     while len(members) > 1:
         for i, j in combinations(members, 2):
             if (i, j) not in verdicts:
-                verdicts[i, j] = _judge(points, counts, members[i], members[j], least)
+                verdicts[i, j] = _judge(points, group, members[i], members[j])
         i, j = min(verdicts, key=verdicts.__getitem__)
         apart, separation = verdicts[i, j]
         if apart:
-            return np.unique(groups, return_inverse=True)[1], separation
+            return np.unique(parts, return_inverse=True)[1], separation
         members[i] = np.concatenate([members[i], members.pop(j)])
-        groups[groups == j] = i
+        parts[parts == j] = i
         verdicts = {pair: old for pair, old in verdicts.items() if i not in pair and j not in pair}
-    return np.zeros_like(groups), 0.0
+    return np.zeros_like(parts), 0.0
 
 
 def is_one_cloud(scores: Floats, side: NDArray[np.bool_]) -> tuple[bool, float]:
@@ -68,22 +78,21 @@ def _along_discriminant(a: Floats, b: Floats) -> tuple[Floats, Floats, float]:
     return a @ line, b @ line, float(spread + 1e-9)
 
 
-def _judge(
-    points: Floats, counts: Floats, one: Indices, other: Indices, least: int
-) -> tuple[bool, float]:
+def _judge(points: Floats, group: Group, one: Indices, other: Indices) -> tuple[bool, float]:
     """Whether two clusters are apart, and their separation along Fisher's discriminant."""
     a, b, spread = _along_discriminant(points[one], points[other])
     n, d = len(a) + len(b), points.shape[1]
     separation = float((b.mean() - a.mean()) / spread)
     smaller = min(len(a), len(b))
-    if smaller < least or (smaller < min(_HANDFUL, 0.2 * n) and separation < _BEYOND_A_TAIL):
+    handful = group.is_part and smaller < min(_HANDFUL, 0.2 * n)
+    if smaller < group.least or (handful and separation < _BEYOND_A_TAIL):
         return False, separation
     clear = separation > _CLEAR_SEPARATION + _CHANCE_SEPARATION * np.sqrt(d / n)
     # The end of a long tail is far from the rest too, so a few cells also need empty space.
     few = smaller < max(20, 0.2 * n)
     apart = (clear and (not few or b.min() - a.max() > spread)) or _has_valley(a, b)
     if apart and separation < _BEYOND_A_STEP:
-        apart = not one_step_apart(counts[one], counts[other])
+        apart = not one_step_apart(group.counts[one], group.counts[other])
     return bool(apart), separation
 
 

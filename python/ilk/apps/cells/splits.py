@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 
 from ilk.apps.cells.axes import LEAST_VARIANCE, Standardizer, principal_axes
 from ilk.apps.cells.bells import is_one_bell
-from ilk.apps.cells.gaps import join_without_gaps
+from ilk.apps.cells.gaps import Group, join_without_gaps
 from ilk.apps.cells.swc import Floats, Indices
 from ilk.mixture import InfiniteGaussianMixture
 
@@ -68,12 +68,12 @@ class Split:
 
 
 def split_at_gaps(
-    bent: Floats, counts: Floats, least: int, random: np.random.Generator, n_jobs: int | None
+    bent: Floats, group: Group, random: np.random.Generator, n_jobs: int | None
 ) -> Split | None:
     """Among few cells a gap can come and go with the noise, so the most typical trial is kept."""
     standardizer = Standardizer.of(bent)
     scores = standardizer.scores(bent)
-    trial = partial(_widest_split, standardizer, bent, scores, counts, least, random, n_jobs)
+    trial = partial(_widest_split, standardizer, bent, scores, group, random, n_jobs)
     first, separation = trial()
     if _is_sure(separation, len(bent)) or len(bent) > (_FEW_CELLS if first else _VERY_FEW_CELLS):
         return first
@@ -108,8 +108,7 @@ def _widest_split(
     standardizer: Standardizer,
     bent: Floats,
     scores: Floats,
-    counts: Floats,
-    least: int,
+    group: Group,
     random: np.random.Generator,
     n_jobs: int | None,
 ) -> tuple[Split | None, float]:
@@ -121,10 +120,11 @@ def _widest_split(
         if last_resort:
             if best:
                 break
-            least = max(least, _SHARP_CELLS, math.ceil(_SHARP_SHARE * len(points)))
+            least = max(group.least, _SHARP_CELLS, math.ceil(_SHARP_SHARE * len(points)))
+            group = replace(group, least=least)
         elif view.shape[1] > _SHARP_AXES:
             points += random.normal(0, _RESOLUTION, points.shape)
-        if len(points) > _VERY_FEW_CELLS and is_one_bell(points, least):
+        if len(points) > _VERY_FEW_CELLS and is_one_bell(points, group.least):
             continue
         seed = int(random.integers(2**63))
         mixture = InfiniteGaussianMixture(random_state=seed, n_jobs=n_jobs, progress=False)
@@ -132,7 +132,7 @@ def _widest_split(
             continue
         split = _into_clusters(standardizer, view, mixture)
         clusters = split.part_of_scores(scores)
-        parts, separation = join_without_gaps(points, counts, clusters, mixture.n_clusters_, least)
+        parts, separation = join_without_gaps(points, group, clusters, mixture.n_clusters_)
         if (parts.max(), separation) > merit:
             best, merit = replace(split, parts=parts[split.parts]), (parts.max(), separation)
         if _is_sure(merit[1], len(points)):

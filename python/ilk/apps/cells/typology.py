@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ilk.apps.cells.absences import split_by_absence
+from ilk.apps.cells.gaps import Group
 from ilk.apps.cells.grades import is_irregular, split_into_grades
 from ilk.apps.cells.rejoining import rejoin
 from ilk.apps.cells.scales import bend, choose_knees
@@ -81,7 +82,8 @@ def learn_typology(
         if len(rows) >= max(2 * least, _CELLS_TO_SPLIT_AGAIN if group else 0):
             counts = values[np.ix_(rows, np.flatnonzero(whole))]
             split = split_by_absence(bent[rows], counts, least)
-            if split := split or split_at_gaps(bent[rows], counts, least, random, n_jobs):
+            judged = Group(counts, least, is_part=group > 0)
+            if split := split or split_at_gaps(bent[rows], judged, random, n_jobs):
                 apply(group, split)
         group += 1
 

@@ -221,7 +221,12 @@ def test_a_gap_that_is_narrow_beside_a_shared_size():
     assert agreement(X, y) > 0.97
 
 
-def test_a_handful_in_a_tail_is_no_type():
+def test_a_handful_beside_all_the_rest_is_a_type():
+    X, y = np.random.default_rng(0).normal(size=(80, 4)), np.arange(80) < 8
+    assert agreement(X + 3.2 * y[:, None], y) == 1
+
+
+def test_a_handful_in_one_types_tail_is_not():
     wine = load_wine()
     types = cells.find_types(wine.data)
     assert types.n_types == 3
