@@ -19,6 +19,7 @@ from ilk.mixture import InfiniteGaussianMixture
 MIN_ROWS = 5  # fewer are not compared with another address's
 
 _TAIL_ROWS = 2000
+_KNOTS = 3
 
 
 @dataclass(frozen=True)
@@ -39,29 +40,34 @@ def propose(points: Floats) -> Indices:
 
 
 def confirm(points: Floats, components: Indices, standard: Standard) -> Clustering:
-    """The clusters that the components, or a knot in their tails, are shown to form."""
+    """The clusters that the components, or knots in their tails, are shown to form."""
     clustering = _merge(points, components, standard)
-    while (knot := _knot(points, clustering, standard.knot_rows)).size >= standard.knot_rows:
+    if knots := _knots(points, clustering, standard.knot_rows):
         labels = clustering.labels.copy()
-        labels[knot] = len(clustering.blobs)
-        if len((second := _merge(points, labels, standard)).blobs) <= len(clustering.blobs):
-            break
-        clustering = second
+        for label, knot in enumerate(knots, len(clustering.blobs)):
+            labels[knot] = label
+        if len((second := _merge(points, labels, standard)).blobs) > len(clustering.blobs):
+            return second
     return clustering
 
 
-def _knot(points: Floats, clustering: Clustering, least: int) -> Indices:
-    """The densest group far out in the tails, where the mixture would take it for more tail."""
+def _knots(points: Floats, clustering: Clustering, least: int) -> list[Indices]:
+    """The densest groups far out in the tails, where a proposal takes them for more tail."""
     width = points.shape[1]
     squares = np.min([blob.squared_distances(points) for blob in clustering.blobs], axis=0)
     far = np.flatnonzero(squares > special.chdtri(width, 1e-4))[:_TAIL_ROWS]
-    if len(far) < least:
-        return far
-    white = clustering.blobs[0].whiten(points[far])
-    near = cdist(white, white, "sqeuclidean") < special.chdtri(width, 0.5) * 2
-    seed = np.argmax(near.sum(axis=1) * np.minimum(squares[far], 100))
-    offsets = white - median(white[near[seed]])
-    return np.compress((offsets**2).sum(axis=1) < special.chdtri(width, 0.01), far)
+    knots: list[Indices] = []
+    while len(far) >= least and len(knots) < _KNOTS:
+        white = clustering.blobs[0].whiten(points[far])
+        near = cdist(white, white, "sqeuclidean") < special.chdtri(width, 0.5) * 2
+        seed = np.argmax(near.sum(axis=1) * np.minimum(squares[far], 100))
+        offsets = white - median(white[near[seed]])
+        inside = (offsets**2).sum(axis=1) < special.chdtri(width, 0.01)
+        if inside.sum() < least:
+            break
+        knots.append(far[inside])
+        far = far[~inside]
+    return knots
 
 
 def _merge(points: Floats, components: Indices, standard: Standard) -> Clustering:

@@ -137,7 +137,7 @@ class _Network:
         """Whether the cluster is one of several that its device has under one address."""
         address = self.samples[cluster].address
         own = cluster - self.members[address].start
-        return address in self.rivals and np.count_nonzero(~self.rivals[address][own]) > 1
+        return address in self.rivals and int((~self.rivals[address][own]).sum()) > 1
 
     def _join_if_same(self, a: Sample, b: Sample, crowd: Crowd, clusters: list[int]) -> None:
         if not same_shape(a.points, b.points, self.typical):

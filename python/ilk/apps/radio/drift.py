@@ -1,4 +1,4 @@
-"""Addresses of one drifting device, which differ as wholes, but only a little or not where they meet."""
+"""Addresses of one drifting device, which differ only a little, or not where their times meet."""
 
 from collections.abc import Iterator
 

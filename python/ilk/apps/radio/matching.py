@@ -16,6 +16,7 @@ from ilk.apps.radio.blobs import Blob
 from ilk.apps.radio.shapes import LEVEL
 
 _CROWD = 300  # the nearest groups, among which near misses are counted
+_NEAR = 3.0  # deviations
 _REACH = 12.0  # deviations, within which the density of samples is measured
 
 
@@ -41,23 +42,29 @@ class Crowd:
         sizes = np.array([sample.blob.size for sample in samples])
         errors = np.array([sample.blob.covariance for sample in samples]) / sizes[:, None, None]
         found: list[tuple[float, int, int]] = []
-        for first, others in within_reach(samples, errors, 2 * self.radius):
+        wide = errors * np.maximum(4 * self.radius**2, _NEAR**2 / 2 * sizes)[:, None, None]
+        for first, others in within_reach(samples, wide, 1):
             gaps = self.centres[others] - self.centres[first]
             solved = np.linalg.solve(errors[others] + errors[first], gaps[..., None])[..., 0]
             squares = (gaps * solved).sum(axis=1)
             chances = hotelling(squares, sizes[first], sizes[others], width)
             close = chances > LEVEL
-            self.near_misses += int(np.count_nonzero(~close & (squares < 4 * self.radius**2)))
+            near = squares < self._shell(sizes[first], sizes[others]) ** 2
+            self.near_misses += int(np.count_nonzero(near & ~close))
             found += [
                 (-p, first, int(o)) for p, o in zip(chances[close], others[close], strict=True)
             ]
         self.close_pairs = [(first, second) for _, first, second in sorted(found)]
 
+    def _shell(self, size: int, other: int | Indices) -> Floats:
+        """The standard errors out to which a gap is a near miss."""
+        return np.maximum(2 * self.radius, _NEAR / np.sqrt(1 / size + 1 / other))
+
     def beyond_coincidence(self, first: Blob, second: Blob) -> bool:
         """Whether one device explains an agreement better than two that happen to be alike.
 
         Near misses measure the coincidences: gaps between different devices fall about as densely
-        inside the test's radius as in the shell out to twice that. The gaps inside that this
+        inside the test's radius as in the shell around it. The gaps inside that this
         leaves unexplained, and at least one, are taken to follow the Gaussian of one device's.
         """
         if not self.near_misses:
@@ -68,13 +75,13 @@ class Crowd:
         nearest = white[np.argsort((white**2).sum(axis=1))[:_CROWD]]
         gaps = pdist(nearest)
         inside = int(np.count_nonzero(gaps < self.radius))
-        shell = int(np.count_nonzero(gaps < 2 * self.radius)) - inside
+        outer = float(self._shell(first.size, second.size))
+        shell = int(np.count_nonzero(gaps < outer)) - inside
         # By this pair's errors, a true match between smaller samples would look like a near miss.
-        by_chance = min(shell, self.near_misses) / (2.0**width - 1)
+        by_chance = min(shell, self.near_misses) / ((outer / self.radius) ** width - 1)
         genuine = max(1.0, min(inside, len(self.close_pairs)) - by_chance - 4 * np.sqrt(by_chance))
-        volume = (self.radius**2 / 2) ** (width / 2) / special.gamma(
-            width / 2 + 1
-        )  # / (2 pi)^(d/2)
+        # The ball's volume, over (2 pi)^(d/2).
+        volume = (self.radius**2 / 2) ** (width / 2) / special.gamma(width / 2 + 1)
         density = np.exp(-error.squared_distances(second.centre[None])[0] / 2)
         return bool(genuine * density * volume > 3 * by_chance)
 

@@ -16,7 +16,9 @@ _USUAL_ADDRESSES = 4  # with fewer, an attack distorts what is usual
 _MANY_ROWS = 80  # with fewer, moments say little, and the mixture misses what a cut finds
 _LIMIT = 3.0  # standard errors
 _WIDE = 4.0  # times the usual variance
+_TAIL = 0.06  # the share of rows that a heavy tail puts far out
 _CUT_ROWS = 200
+_DEPTH = 6
 _CUT_SHARE = 0.12  # of many rows; a smaller group shows as skew, or as a knot
 _GAIN = 1.5  # the log likelihood ratio that suggests a cut, and half more for each column
 _CLEAR_GAP = 5.0  # deviations
@@ -56,18 +58,18 @@ def _screened(points: Floats, whitener: Floats) -> Indices:
     return _unless_one(propose(points), components)
 
 
-def _cut(points: Floats, whitener: Floats, look: _Look | None = None) -> Indices:
+def _cut(points: Floats, whitener: Floats, look: _Look | None = None, depth: int = 0) -> Indices:
     """Cuts along the axis of the look that is given, and then as long as the sides are divided."""
     components = np.zeros(len(points), np.intp)
-    if look is None and not (look := _look(points, whitener)).divided:
+    if depth == _DEPTH or (look is None and not (look := _look(points, whitener)).divided):
         return components
     places = points @ look.direction
-    ordered = np.sort(places)
-    last = FEW_ROWS - 1 + _cut_gains(ordered[None], FEW_ROWS).argmax()
-    beyond = places > ordered[last]
+    ordered = np.sort(places)[:: 1 + len(places) // _CUT_ROWS]
+    first = FEW_ROWS + _cut_gains(ordered[None], FEW_ROWS).argmax()
+    beyond = places > (ordered[first - 1] + ordered[first]) / 2
     if beyond.any():
-        components[~beyond] = _cut(points[~beyond], whitener)
-        components[beyond] = components.max() + 1 + _cut(points[beyond], whitener)
+        low, high = (_cut(points[side], whitener, depth=depth + 1) for side in (~beyond, beyond))
+        components[~beyond], components[beyond] = low, low.max() + 1 + high
     return components
 
 
@@ -101,7 +103,9 @@ def _look(points: Floats, whitener: Floats) -> _Look:
     divided = bool(gains.max() > _GAIN + width / 2)
     # Three devices in a row can have a Gaussian's moments, but not the usual width.
     wide = widths[-1] > _WIDE * (math.sqrt(size) + math.sqrt(width)) ** 2
-    plain = not (divided or wide) and (size < _MANY_ROWS or _one_peak(axes))
+    far = 0 if inner is points else np.count_nonzero(np.abs(inner - points).sum(axis=1) > 1e-3)
+    many_far = far > _TAIL * size + 2 * math.sqrt(_TAIL * size)
+    plain = not (divided or wide or many_far) and (size < _MANY_ROWS or _one_peak(axes))
     return _Look(directions[gains.argmax() if divided else width - 1], divided, plain)
 
 

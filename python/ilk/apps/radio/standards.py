@@ -27,7 +27,8 @@ FEW_ROWS = 3
 _FLAT, _HEAVY = 0.55, 0.6  # excess kurtosis for each column; a uniform density's is -1.2
 _GAUSSIAN_GAP = 4.2
 _GAUSSIAN_VOID = 1.0  # deviations without a row
-_GAUSSIAN_EVIDENCE = 5.0
+_GAUSSIAN_EVIDENCE = 6.0
+_BORROWED_ROWS = 8  # what the usual device adds to the knowledge of a variance
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,8 @@ class Standard:
         # An attack flattens its address, or hides in a tail, so the extreme one is left out.
         flat = any(_pooled(each, 60) < -_FLAT for each in (sorted(whole)[1:], apart))
         heavy = _pooled(sorted(apart)[: max(2, len(apart) - 1)], 1) > _HEAVY
+        # Components can also hide a tail, by taking it for one more Gaussian.
+        heavy |= len(whole) >= 3 and sorted(whole)[(len(whole) - 1) // 2][0] > _HEAVY
         wary = flat or _are_skewed(groups)
         return cls(
             typical_covariance(parts),
@@ -104,7 +107,9 @@ class Standard:
         void = (places[1].min() - places[0].max()) / math.sqrt(variance)
         if squared_gap < _GAUSSIAN_GAP**2 or void < _GAUSSIAN_VOID:
             return 0.0
-        gain = size / 2 * math.log1p(shares.prod() * squared_gap) + sizes @ np.log(shares)
+        rows = size + _BORROWED_ROWS
+        between = size * shares.prod() * squared_gap
+        gain = rows / 2 * math.log1p(between / rows) + sizes @ np.log(shares)
         return float(gain / (_GAUSSIAN_EVIDENCE + len(self.typical) / 2 + 2 * self.caution))
 
 

@@ -6,9 +6,11 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 from sklearn.metrics import adjusted_rand_score
 
 from ilk.apps import radio
+from ilk.apps.radio.screening import _cut_gains
 from ilk.apps.radio.shapes import clumping
 from ilk.apps.radio.valleys import Line, valley_evidence
 
@@ -245,3 +247,62 @@ def test_real_devices_that_only_move():
     times = np.arange(2000) % 500
     assert attacks(data["X"], data["y"], times) == NONE
     assert attacks(data["X"], np.where(data["y"] == 3, 1, data["y"]), times) == ({1}, set())
+
+
+def plain_network(seed, shares, rows, width, gap):
+    """Six Gaussian addresses, of which the first has devices `gap` apart in a row."""
+    random = np.random.default_rng(seed)
+    addresses = np.repeat(np.arange(6), rows)
+    features = random.normal(size=(6 * rows, width)) - 20 * addresses[:, None]
+    features[:rows, 0] += gap * np.repeat(range(len(shares)), np.multiply(shares, rows).astype(int))
+    return features, addresses, random.uniform(size=6 * rows)
+
+
+@pytest.mark.parametrize(
+    ("shares", "rows", "width", "gap"),
+    [
+        ([0.9, 0.1], 30, 3, 10),
+        ([0.9, 0.1], 50, 4, 8),
+        ([0.6, 0.4], 15, 6, 8),
+        ([0.3, 0.4, 0.3], 200, 1, 8),  # these have nearly a Gaussian's moments
+        ([0.1, 0.8, 0.1], 100, 2, 7),
+    ],
+)
+def test_attackers_with_few_rows_or_in_a_row_are_named(shares, rows, width, gap):
+    networks = [plain_network(seed, shares, rows, width, gap) for seed in range(20)]
+    assert sum(attacks(*each) == ({0}, set()) for each in networks) >= 19
+    assert not any(any(attacks(*plain_network(s, [1], rows, width, gap))) for s in range(20))
+
+
+def test_a_few_rows_in_a_skewed_tail_are_no_device():
+    random = np.random.default_rng(0)
+    addresses = np.repeat(np.arange(30), 60)
+    turn = np.linalg.qr(random.normal(size=(6, 6)))[0]
+    features = random.exponential(size=(1800, 6)) @ turn + 20 * addresses[:, None]
+    assert attacks(features, addresses) == NONE
+
+
+def test_a_device_that_moves_next_to_another_is_no_attack():
+    random = np.random.default_rng(0)
+    addresses, times = np.repeat(np.arange(8), 60), random.uniform(size=480)
+    features = random.normal(size=480) + 8 * addresses + 24 * ((addresses == 1) & (times > 0.5))
+    found = radio.detect_spoofing(features, addresses, times)
+    assert (found.masquerade, found.sybil, found.moved) == (set(), set(), {1})
+
+
+def test_a_fingerprint_may_wander_between_addresses_that_are_not_heard_together():
+    random = np.random.default_rng(0)
+    addresses = np.repeat(np.arange(6), 300)
+    features = random.standard_t(4, (1800, 4)) + 20 * np.maximum(addresses, 1)[:, None]
+    features[:300, 0] += 1
+    assert attacks(features, addresses) == (set(), {0, 1})
+    assert attacks(features, addresses, random.uniform(size=1800)) == NONE
+
+
+def test_the_gain_of_a_cut_is_its_likelihood_ratio():
+    values = np.sort(np.random.default_rng(0).normal(size=20))
+    expected = []
+    for cut in range(3, 18):
+        within = (cut * values[:cut].var() + (20 - cut) * values[cut:].var()) / 20
+        expected.append(10 * np.log(values.var() / within) - 20 * stats.entropy([cut, 20 - cut]))
+    assert _cut_gains(values[None], 3)[0] == pytest.approx(expected, abs=1e-6)
