@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import math
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
@@ -133,7 +132,13 @@ class DirichletProcess(Estimator):
 
         if measures.is_finite(self._known()):
             return plot_categories(self.probabilities(level), level, ax)
-        return plot_cdf(self, level, ax)
+        known = self._known()
+        # A vague base would squeeze the observations into one line.
+        informed = (
+            len(known["values"]) > 1 and known["weights"].sum() >= measures.total_mass(known) / 2
+        )
+        bulk = measures.process(known | {"priors": []} if informed else known).sample(4000, 0)
+        return plot_cdf(self, bulk, level, ax)
 
     def _seed(self, random_state: RandomSource) -> int:
         return seed_of(self.random_state if random_state is None else random_state)
@@ -143,8 +148,10 @@ class DirichletProcess(Estimator):
         if self.concentration is None:
             return prior
         total = real_number("concentration", self.concentration)
-        if not 0 < total < math.inf:
-            raise ValueError(f"concentration must be positive and finite, but is {total}")
+        if total == measures.total_mass(prior):
+            return prior
+        if not 0 < total < 1e50:
+            raise ValueError(f"concentration must be positive and under 1e50, but is {total}")
         if measures.total_mass(prior) == 0:
             raise ValueError("concentration is the weight of a base, but there is no base")
         return measures.rescaled(prior, total)
@@ -172,7 +179,8 @@ class DirichletProcess(Estimator):
     def _check_state(self) -> None:
         self._require_parameters()
         if hasattr(self, "_measure"):
-            self.concentration_ = measures.process(self._measure).concentration()
+            measures.check(self._measure)
+            self._become(self._measure)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

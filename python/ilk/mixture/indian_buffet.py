@@ -111,6 +111,7 @@ class IndianBuffet(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator)
         self._require_parameters()
         if self._has_fitted_parts():
             self._model().validate()
+            self.n_components_, self.n_features_in_ = self.components_.shape
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -58,7 +58,7 @@ class MeanShift(ClusterMixin, Estimator):
         self.progress = progress
 
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Find the peaks. A row of integer weight counts as that many copies of it."""
+        """Find the peaks. In the density, a row of integer weight is that many copies of it."""
         kernels = _core.Kernel.__members__
         kernel = one_of("kernel", self.kernel, kernels)
         bandwidth = None if self.bandwidth is None else real_number("bandwidth", self.bandwidth)
@@ -98,3 +98,4 @@ class MeanShift(ClusterMixin, Estimator):
         self._require_parameters()
         if self._has_fitted_parts():
             self._model()
+            self.n_clusters_, self.n_features_in_ = self.cluster_centers_.shape

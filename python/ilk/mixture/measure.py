@@ -9,7 +9,7 @@ A measure is a plain dictionary, so that it can be saved:
 
 import math
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,12 @@ def of_distribution(distribution: Any) -> Measure:
             "base must be a distribution such as scipy.stats.norm(0, 1), a mapping of categories "
             f"to weights, Dirichlet processes or None, but is a {type(distribution).__name__}"
         )
+    try:
+        median = _quantile_function(distribution)(np.array([0.5]))
+    except TypeError as error:
+        raise ValueError(f"base lacks its parameters, or has wrong ones: {error}") from error
+    if np.shape(median) != (1,) or not np.isfinite(median).all():
+        raise ValueError(f"base must be one valid distribution, but its median is {median}")
     return empty() | {"priors": [(distribution, 1.0)]}
 
 
@@ -42,26 +48,26 @@ def of_categories(weights: Mapping[Any, Any]) -> Measure:
         raise ValueError("base must give one or more categories, each a positive, finite weight")
     total = sum(given.values())
     shares = {key: weight / total for key, weight in given.items()}
-    numeric = all(isinstance(key, numbers.Real) for key in given)
+    numeric = all(isinstance(key, numbers.Real) and abs(float(key)) < 2**53 for key in given)
     return empty() | {"priors": [(shares, total)], "names": None if numeric else list(given)}
 
 
 def pooled(measures: Sequence[Measure]) -> Measure:
     """Everyone's observations, and each distinct prior once."""
     pool = empty() | {"names": measures[0]["names"]}
+    priors: dict[Hashable, tuple[Any, float]] = {}
     for measure in measures:
         if set(measure["names"] or ()) != set(pool["names"] or ()):
             raise ValueError("the processes in base must all have the same categories")
         for source, mass in measure["priors"]:
-            same = [k for k, (known, _) in enumerate(pool["priors"]) if _same(known, source)]
-            if same:
-                pool["priors"][same[0]] = (source, max(mass, pool["priors"][same[0]][1]))
-            else:
-                pool["priors"].append((source, mass))
-        pool = _with_atoms(
-            pool, _codes(pool, named(measure, measure["values"])), measure["weights"]
-        )
-    return pool
+            key = _fingerprint(source)
+            priors[key] = source, max(mass, priors.get(key, (source, 0.0))[1])
+    values = [
+        m["values"] if pool["names"] is None else _codes(pool, named(m, m["values"]))
+        for m in measures
+    ]
+    weights = np.concatenate([measure["weights"] for measure in measures])
+    return _with_atoms(pool | {"priors": list(priors.values())}, np.concatenate(values), weights)
 
 
 def total_mass(measure: Measure) -> float:
@@ -70,12 +76,14 @@ def total_mass(measure: Measure) -> float:
 
 def rescaled(measure: Measure, total: float) -> Measure:
     factor = total / total_mass(measure)
-    priors = [(source, mass * factor) for source, mass in measure["priors"]]
-    return measure | {"priors": priors, "weights": measure["weights"] * factor}
+    # What is discounted again and again fades to nothing at last. Categories stay possible.
+    priors = [(source, max(mass * factor, 1e-200)) for source, mass in measure["priors"]]
+    bare = empty() | {"priors": priors, "names": measure["names"]}
+    return _with_atoms(bare, measure["values"], measure["weights"] * factor)
 
 
 def observed(measure: Measure, X: ArrayLike, sample_weight: ArrayLike | None) -> Measure:
-    """The posterior measure. NaN and None are observations that were not made."""
+    """The posterior measure. NaN, None and masked cells are observations that were not made."""
     import pandas as pd
 
     given = np.asarray(X, dtype=object if measure["names"] else None)
@@ -86,7 +94,7 @@ def observed(measure: Measure, X: ArrayLike, sample_weight: ArrayLike | None) ->
         )
     given = given.reshape(-1)
     weights = weights_of(sample_weight, len(given))
-    if (missing := pd.isna(given)).any():
+    if (missing := pd.isna(given) | np.ravel(np.ma.getmask(X))).any():
         given, weights = given[~missing], None if weights is None else weights[~missing]
     values = _codes(measure, given)
     if is_finite(measure) and (stray := values[~np.isin(values, atoms(measure)[0])]).size:
@@ -121,8 +129,24 @@ def process(measure: Measure) -> Any:
 
 def named(measure: Measure, values: Floats) -> NDArray[Any]:
     """Values as the user knows them."""
-    names = measure["names"]
-    return values if names is None else np.fromiter(names, object)[values.astype(np.intp)]
+    if (names := measure["names"]) is not None:
+        return np.fromiter(names, object)[values.astype(np.intp)]
+    if not is_finite(measure):
+        return values
+    return values.astype(np.array([key for source, _ in measure["priors"] for key in source]).dtype)
+
+
+def check(measure: Measure) -> None:
+    """Refuse a stored measure whose parts do not agree."""
+    for source, _ in measure["priors"]:
+        if not isinstance(source, dict):
+            of_distribution(source)
+    process(measure)
+    if (
+        measure["names"] is not None
+        and not np.isin(measure["values"], range(len(measure["names"]))).all()
+    ):
+        raise ValueError("the model's observations do not match its categories")
 
 
 def _codes(measure: Measure, given: NDArray[Any]) -> Floats:
@@ -157,9 +181,8 @@ def _quantile_function(distribution: Any) -> Any:
     return getattr(distribution, "ppf", None) or getattr(distribution, "icdf", None)
 
 
-def _same(a: Any, b: Any) -> bool:
-    """Whether two priors are one distribution, judged by some quantiles, however each was made."""
-    if isinstance(a, dict) or isinstance(b, dict):
-        return bool(a == b)
-    p = np.linspace(0.001, 0.999, 99)
-    return np.array_equal(_quantile_function(a)(p), _quantile_function(b)(p))
+def _fingerprint(prior: Any) -> Hashable:
+    """The same for one distribution, however it was made."""
+    if isinstance(prior, dict):
+        return frozenset(prior.items())
+    return np.asarray(_quantile_function(prior)(np.linspace(0.001, 0.999, 99))).tobytes()

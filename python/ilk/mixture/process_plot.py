@@ -14,15 +14,15 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from ilk.mixture import DirichletProcess
+    from ilk.mixture.measure import Floats
 
 _MOST_CATEGORIES = 30
 
 
-def plot_cdf(process: DirichletProcess, level: float, ax: Axes | None) -> Axes:
-    """The mean CDF over the bulk of the distribution, with its band and a few draws."""
-    drawn = process.sample(4000, random_state=0)
-    low, high = np.quantile(drawn, [0.005, 0.995])
-    margin = 0.08 * (high - low) or 1.0
+def plot_cdf(process: DirichletProcess, bulk: Floats, level: float, ax: Axes | None) -> Axes:
+    """The mean CDF over the range of some values, with its band and a few draws."""
+    low, high = np.quantile(bulk, [0.005, 0.995])
+    margin = 0.2 * (high - low) or 1.0
     x = np.linspace(low - margin, high + margin, 800)
     ax = axes_or_new(ax)
     ax.fill_between(
@@ -38,7 +38,7 @@ def plot_cdf(process: DirichletProcess, level: float, ax: Axes | None) -> Axes:
     ax.step(x, process.cdf(x), where="post", color="C0", lw=2, label="mean")
     ax.set(xlabel="x", ylabel="probability of x or less", xlim=(x[0], x[-1]))
     ax.spines[["top", "right"]].set_visible(False)
-    ax.legend(loc="lower right", frameon=False)
+    ax.legend(loc="upper left", fontsize="small", framealpha=0.6, edgecolor="none")
     return ax
 
 

@@ -27,3 +27,37 @@ def test_infinite_gaussian_mixture(kind, log_density):
 def test_draws_and_prior():
     assert ilk.load(FORMAT_1 / "draws.ilk").coclustering([0, 59])[0, 1] == 0
     assert ilk.load(FORMAT_1 / "normal_inverse_wishart.ilk").kappa == 0.1
+
+
+def test_mean_shift():
+    model = ilk.load(FORMAT_1 / "mean_shift.ilk")
+    assert model.labels_.tolist() == [0] * 20 + [1] * 10
+    assert model.predict([[9, 9], [-2, 1]]).tolist() == [1, 0]
+
+
+def test_indian_buffet():
+    model = ilk.load(FORMAT_1 / "indian_buffet.ilk")
+    assert model.assignments_.shape == (40, 2)
+    assert model.transform([[1, 1, 0, 0, 0], [1, 1, 1, 1, 1]]).tolist() == [[1, 0], [1, 1]]
+
+
+def test_dirichlet_process():
+    process = ilk.load(FORMAT_1 / "dirichlet_process.ilk")
+    assert process.cdf([0, 4]) == pytest.approx([1 / 6, (2 * 0.97725 + 3) / 6])
+    finite = ilk.load(FORMAT_1 / "dirichlet_categories.ilk").partial_fit(["b"])
+    assert finite.probabilities()["parameter"].to_dict() == {"a": 2, "b": 3}
+
+
+def test_load_profiles():
+    found = ilk.load(FORMAT_1 / "load_profiles.ilk")
+    assert found.assignments.tolist() == [0, 1, 0, 1, 0, 0, 1, 0, 1, 1, 1, 0]
+    assert found.assign(found.readings).tolist() == found.assignments.tolist()
+    assert found.cost(1.0)["cost"].tolist() == pytest.approx([14.14375, 13.952333])
+
+
+def test_cell_types():
+    """It has a split by absence, one at a gap and one into grades."""
+    found = ilk.load(FORMAT_1 / "cell_types.ilk")
+    assert (found.describe()["size"].tolist(), found.grades) == ([25, 21, 19, 15], [1, 2])
+    assert found.shares("treatment", counts=True).sum(axis="columns").tolist() == [40, 40]
+    np.testing.assert_array_equal(found.assign(found.measures).type, found.labels)

@@ -71,6 +71,7 @@ def test_beta_intervals_are_scipys(log_a, log_b, level):
 
 def test_no_base_is_the_bayesian_bootstrap():
     process = DirichletProcess().fit([3, 1, 3, None, np.nan, 2])
+    assert DirichletProcess(None, 0).fit(np.ma.masked_equal([1, -9], -9)).concentration_ == 1
     assert process.cdf([0, 1, 2.5, 3]).tolist() == [0, 0.25, 0.5, 1]
     assert np.array(process.credible_band([0, 3])).tolist() == [[0, 1], [0, 1]]
 
@@ -137,6 +138,19 @@ def test_a_neighbour_can_be_trusted_less():
     np.testing.assert_allclose(process.cdf(GRID), 0.75 * posterior().cdf(GRID))
 
 
+def test_evidence_can_fade_without_end():
+    process = DirichletProcess(BASE)
+    for day in range(60):
+        process = DirichletProcess(process, 1e-9).fit([day])
+    assert process.cdf([58.5, 59]).round(6).tolist() == [0, 1]
+
+
+def test_categories_keep_their_type():
+    assert DirichletProcess({True: 1, False: 1}).sample(3).dtype == bool
+    assert DirichletProcess({1: 1, 6: 1}).probabilities().index.dtype == int
+    assert len(DirichletProcess({2**60: 1, 2**60 + 1: 1}).probabilities()) == 2
+
+
 def test_categories_update_as_beta_and_dirichlet():
     coin = DirichletProcess({"heads": 2, "tails": 2}).fit(["heads"]).probabilities()
     assert coin["parameter"].to_dict() == {"heads": 3, "tails": 2}
@@ -164,7 +178,10 @@ def test_categories_update_as_beta_and_dirichlet():
         (lambda: DirichletProcess(BASE).fit(["a"]), "X must hold real numbers"),
         (lambda: DirichletProcess(BASE).fit([np.inf]), "must be finite"),
         (lambda: DirichletProcess(BASE).fit(np.ones((3, 2))), "one column"),
-        (lambda: DirichletProcess(stats.norm(0, -1)).cdf(0), "CDF must give one probability"),
+        (lambda: DirichletProcess(stats.norm(0, -1)).cdf(0), "one valid distribution"),
+        (lambda: DirichletProcess(stats.norm([0, 1])).fit([0]), "one valid distribution"),
+        (lambda: DirichletProcess(stats.gamma).fit([0]), "base lacks its parameters"),
+        (lambda: posterior().credible_band(np.ones(10**6), simultaneous=True), "the limit is"),
         (lambda: posterior().credible_band(0, 95), "level must be between 0 and 1"),
         (lambda: posterior().sample_cdf(GRID, 10**9), "the limit is"),
         (lambda: stick_breaking(1e12), "the limit is"),
@@ -187,6 +204,13 @@ def test_the_pictures_show_the_posterior():
     ax = posterior().plot(ax=Figure().add_subplot())
     x, y = ax.lines[-1].get_data()
     np.testing.assert_allclose(y, posterior().cdf(x))
+    assert (
+        DirichletProcess(stats.norm(0, 1000))
+        .fit(DATA)
+        .plot(ax=Figure().add_subplot())
+        .get_xlim()[1]
+        < 20
+    )
     ax = DirichletProcess({"$a^$": 1, "b": 3}).plot(ax=Figure().add_subplot())
     ax.figure.draw_without_rendering()
     assert ax.lines[0].get_xdata().tolist() == [0.25, 0.75]

@@ -9,9 +9,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from ilk.mixture import IndianBuffet
 
 
-def planted(n=400, d=36, k=6, noise=0.3, share=0.5, seed=0):
+def planted(n=400, d=36, k=6, noise=0.3, share=0.5, seed=0, pixels=0.25):
     random = np.random.default_rng(1000 + seed)
-    A = (random.random((k, d)) < 0.25).astype(float)
+    A = (random.random((k, d)) < pixels).astype(float)
     Z = random.random((n, k)) < share
     return Z @ A + noise * random.normal(size=(n, d)), A, Z
 
@@ -71,6 +71,24 @@ def test_a_background_is_one_feature_of_every_row(level):
     model = fitted(X + level)
     assert model.n_components_ == 7
     assert model.assignments_[:, 0].all()
+    matches(A, model)
+
+
+@pytest.mark.parametrize("border", [0, 255])
+def test_constant_columns_are_set_aside(border):
+    X, A, Z = planted()
+    model = fitted(np.c_[X, np.full((400, 28), border)])
+    assert model.n_components_ == 6 + (border != 0)
+    rebuilt = model.inverse_transform(model.assignments_)
+    assert (rebuilt[:, 36:] == border).all()
+    assert (rebuilt[:, :36] - Z @ A).std() < 0.06
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_small_overlapping_pictures_leave_no_spare_features(seed):
+    X, A, _ = planted(1000, 16, seed=seed, pixels=0.75)
+    model = fitted(X)
+    assert model.n_components_ == 6
     matches(A, model)
 
 

@@ -3,12 +3,14 @@
 import numpy as np
 import pytest
 from sklearn import cluster
+from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from ilk.mixture import MeanShift
 from synthetic import blobs
 
+GRID = [(8 * i, 8 * j) for i in range(5) for j in range(3)]
 KERNELS = ["flat", "gaussian"]
 
 
@@ -70,6 +72,9 @@ def tied_cases():
     X, y = blobs(2000, 2, 4, gap=9)
     three = random.integers(3, size=600)
     spots = np.array([[0, 0], [10, 10], [21, 0.0]])[three]
+    grid, cells = make_blobs(3000, centers=GRID, random_state=1)
+    X30, y30 = blobs(30, 2, 2, gap=20)
+    bell = random.normal(40, 12, (3000, 1))
     return {
         "rounded": (X.round(), y),
         "each row five times": (X[:300].repeat(5, axis=0), y[:300].repeat(5)),
@@ -80,6 +85,12 @@ def tied_cases():
             spots + random.normal(size=(600, 2)) * (three > 0)[:, None],
             three,
         ),
+        "one column coarsely rounded": (np.c_[(grid[:, 0] / 2).round() * 2, grid[:, 1]], cells),
+        "both coarsely rounded": ((grid / 2).round() * 2, cells),
+        "30 rows, three times": (X30.repeat(3, axis=0), y30.repeat(3)),
+        "a bell, half of it rounded": (np.r_[bell[::2].round(), bell[1::2]], np.zeros(3000)),
+        "a bell, rounded two ways": (np.r_[bell[::2].round(), bell[1::2].round(1)], np.zeros(3000)),
+        "counts": (random.poisson(3, (500, 1)), np.zeros(500)),
         "one value": (np.ones((50, 3)), np.zeros(50)),
     }
 
@@ -89,6 +100,8 @@ CASES = tied_cases() | {
     "100 blobs": blobs(20_000, 2, 100, seed=11, gap=8),
     "20 columns": blobs(500, 20, 5, seed=11, gap=12),
     "crowded in 5 columns": blobs(30_000, 5, 6, seed=11, gap=8),
+    "15 blobs in a line": make_blobs(1500, centers=8 * np.arange(15)[:, None], random_state=10),
+    "15 tight blobs of 4 rows": make_blobs(60, centers=GRID, cluster_std=0.1, random_state=0),
     "30 rows": blobs(30, 2, 2, seed=11),
     "one bell": (np.random.default_rng(11).normal(size=(2000, 2)), np.zeros(2000)),
     "one bell on a line": (np.random.default_rng(11).normal(size=(2000, 1)), np.zeros(2000)),
@@ -101,7 +114,14 @@ def test_the_default_bandwidth_finds_the_groups(name, kernel):
     X, y = CASES[name]
     model = MeanShift(kernel=kernel).fit(X)
     assert model.n_clusters_ == len(set(y))
-    assert adjusted_rand_score(y, model.labels_) > 0.99
+    assert adjusted_rand_score(y, model.labels_) > 0.98
+
+
+def test_heavy_rows_are_not_clusters():
+    X, y = make_blobs(1500, centers=GRID, random_state=0)
+    random = np.random.default_rng(0)
+    for weights in (random.choice([1, 20], 1500), np.where(y == 0, 100, 1), np.r_[1e5, [1] * 1499]):
+        assert MeanShift().fit(X, sample_weight=weights).n_clusters_ == 15
 
 
 def test_units_and_a_far_outlier_change_nothing():

@@ -81,6 +81,7 @@ class DirichletProcess {
     const double tail = tail_of(level);
     require(level <= 0.999, "a simultaneous band's level must be at most 0.999, but is ", level);
     const Index draws = std::max<Index>(4000, std::lround(25 / tail));
+    require_drawable(static_cast<double>(draws) * static_cast<double>(x.size()));
     const Steps steps(measure_up_to(x), concentration_);
     const Vector above = concentration_ - steps.below.array();
     const Band each = beta_intervals(steps.below, above, tail, runner);

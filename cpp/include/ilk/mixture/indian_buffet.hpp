@@ -105,50 +105,81 @@ inline Search first_search(const Rows& rows, Index most, const Random& random,
   return *std::move(searches[0]);
 }
 
+// Searches the first rows, then samples ever more of them until it has them all.
+inline BuffetModel fit_shuffled(RowMatrix<double> rows, Index most, Random random,
+                                const Runner& runner) {
+  constexpr Index kFirstRows = 1500;
+  const Index n = rows.rows();
+  const double norm = Vector::Map(rows.data(), rows.size()).stableNorm();
+  require(norm == 0 || norm > 1e-280, "the numbers are all under 1e-280; rescale them");
+  const double unit = norm > 0 ? norm / std::sqrt(static_cast<double>(rows.size())) : 1;
+  rows /= unit;
+  const auto first = [&](Index count) { return Rows(rows.data(), count, rows.cols()); };
+  Index count = std::min(n, kFirstRows);
+  Search search = first_search(first(count), most, random.fork(), runner);
+  while (count < n) {
+    runner.report(std::log(static_cast<double>(count)) / std::log(static_cast<double>(n)) / 2);
+    count = n > 16 * count ? 8 * count : n;
+    const Assignments bits = transform(model_of(search.chain(), 1), view(first(count)), runner);
+    Chain chain(first(count), {bits.colwise().begin(), bits.colwise().end()},
+                search.chain().hyper(), most);
+    search = {std::move(chain), random.fork(), runner};
+    search.improve(false);
+  }
+  search.simplify();
+  return model_of(search.chain(), unit);
+}
+
+// Adds to the feature that all rows have, which is made first if need be.
+inline void add_background(BuffetModel& model, const Eigen::RowVectorXd& values,
+                           double share_of_all, Index most) {
+  if (model.shares.size() == 0 || model.shares[0] < share_of_all) {
+    const Index kept = std::min(model.shares.size(), most - 1);
+    BuffetModel wider{RowMatrix<double>::Zero(kept + 1, values.size()),
+                      Vector::Constant(kept + 1, share_of_all), model.noise};
+    wider.components.bottomRows(kept) = model.components.topRows(kept);
+    wider.shares.tail(kept) = model.shares.head(kept);
+    model = std::move(wider);
+  }
+  model.components.row(0) += values;
+}
+
 }  // namespace buffet
 
-/// Searches a random part of the rows, then samples ever larger parts until it has them all.
+/// Constant columns have no noise, and are set aside so that they do not dilute the others'.
 template <class Scalar>
 BuffetResult indian_buffet(const TableView<Scalar>& table, const BuffetOptions& options = {},
                            const Runner& runner = Runner()) {
-  constexpr Index kFirstRows = 1500;
   const Index n = table.rows();
   const Index most = options.max_components;
   require(most >= 1 && most <= BuffetOptions::kFeatureLimit, "max_components must be from 1 to ",
           BuffetOptions::kFeatureLimit, ", but is ", most);
   require_table(table);
   require_moderate(table, 0, n);
+  Eigen::RowVectorXd constants = table.row(0).template cast<double>();
+  std::vector<Index> varying;
+  for (Index j = 0; j < table.cols(); ++j)
+    if ((table.col(j).array() != table(0, j)).any()) varying.push_back(j);
+  if (varying.empty()) {
+    varying.resize(table.cols());
+    std::iota(varying.begin(), varying.end(), 0);
+  }
+  constants(varying).setZero();
+
   Random random(options.seed);
-  RowMatrix<double> shuffled(n, table.cols());
+  RowMatrix<double> shuffled(n, std::ssize(varying));
   for (Index i = 0; i < n; ++i) {
     const Index other = random.below(i + 1);
     if (other < i) shuffled.row(i) = shuffled.row(other);
-    shuffled.row(other) = table.row(i).template cast<double>();
+    for (Index j = 0; j < shuffled.cols(); ++j) shuffled(other, j) = table(i, varying[j]);
   }
-  const double norm = shuffled.reshaped<Eigen::RowMajor>().stableNorm();
-  const double unit = norm > 1e-290 ? norm / std::sqrt(static_cast<double>(shuffled.size())) : 1;
-  shuffled /= unit;
-
-  const auto first = [&](Index count) {
-    return buffet::Rows(shuffled.data(), count, table.cols());
-  };
-  Index count = std::min(n, kFirstRows);
-  buffet::Search search = buffet::first_search(first(count), most, random.fork(), runner);
-  while (count < n) {
-    runner.report(std::log(static_cast<double>(count)) / std::log(static_cast<double>(n)) / 2);
-    count = n > 16 * count ? 8 * count : n;
-    const Assignments bits =
-        transform(buffet::model_of(search.chain(), 1), view(first(count)), runner);
-    search = {{first(count),
-               {bits.colwise().begin(), bits.colwise().end()},
-               search.chain().hyper(),
-               most},
-              random.fork(),
-              runner};
-    search.improve(false);
-  }
-  search.simplify();
-  BuffetModel model = buffet::model_of(search.chain(), unit);
+  BuffetModel model = buffet::fit_shuffled(std::move(shuffled), most, random, runner);
+  RowMatrix<double> components = RowMatrix<double>::Zero(model.shares.size(), table.cols());
+  components(Eigen::all, varying) = model.components;
+  model.components = std::move(components);
+  if (!constants.isZero(0))
+    buffet::add_background(model, constants, static_cast<double>(n) / static_cast<double>(n + 1),
+                           most);
   Assignments assignments = transform(model, table, runner);
   return {std::move(model), std::move(assignments)};
 }

@@ -139,9 +139,8 @@ MeanShiftResult mean_shift(const TableView<Scalar>& table, const MeanShiftOption
     modes = {std::move(exact.centres), std::move(exact.sizes), exact.mode_of(modes.mode_of)};
   }
   if (!options.bandwidth)
-    modes = join_strays(cells, modes,
-                        prominent_modes(all, modes, scale.radius, scale.row_weight, runner),
-                        2 * scale.radius, runner);
+    modes = join_strays(cells, modes, prominent_modes(all, modes, scale, runner), 2 * scale.radius,
+                        runner);
   runner.report(0.7);
   MeanShiftResult result{
       {smoothing, std::move(modes.centres), std::move(cells), std::move(modes.mode_of)}, {}};

@@ -28,7 +28,7 @@ inline void require_drawable(double numbers) {
 /// is Gamma(k) / -concentration.
 inline double enough_sticks(double concentration) {
   const double breaks = 9 * std::numbers::ln10 * concentration;
-  return std::ceil(breaks + 3 * std::sqrt(breaks)) + 1;
+  return std::ceil(breaks + 3 * std::sqrt(breaks)) + 10;
 }
 
 /// Weights that sum to 1. Each takes a Beta(1, concentration) share of what the others have left,

@@ -1,7 +1,6 @@
 import pickle
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -182,14 +181,6 @@ def test_saving_keeps_everything(table, tmp_path):
         pd.testing.assert_frame_equal(copy.metadata, found.metadata)
         pd.testing.assert_frame_equal(copy.shares("Treatment"), found.shares("Treatment"))
         np.testing.assert_array_equal(copy.assign(dated).type, found.labels)
-
-
-def test_a_file_of_format_1_still_opens():
-    """It has a split by absence, one at a gap and one into grades. Never rewrite it."""
-    found = ilk.load(Path(__file__).with_name("format_1.ilk"))
-    assert (found.describe()["size"].tolist(), found.grades) == ([25, 21, 19, 15], [1, 2])
-    assert found.shares("treatment", counts=True).sum(axis="columns").tolist() == [40, 40]
-    np.testing.assert_array_equal(found.assign(found.measures).type, found.labels)
 
 
 def test_pictures(table, tmp_path):

@@ -53,14 +53,16 @@ class Chain {
   /// The posterior mean of each feature's share of the rows.
   [[nodiscard]] Vector shares() const { return shared_.diagonal() / static_cast<double>(n_ + 1); }
 
-  /// Replaces Z, dropping empty columns.
+  /// Replaces Z, dropping empty columns. As many columns as before are taken for the same features.
   void assign(std::vector<Column> columns) {
     constexpr Index kBlock = 512;
     columns_ = std::move(columns);
     shared_.setZero(size(), size());
     sums_.setZero(size(), d_);
-    surprise_.setZero(size());
-    variances_.setConstant(size(), hyper_.loading);
+    if (surprise_.size() != size()) {
+      surprise_.setZero(size());
+      variances_.setConstant(size(), hyper_.loading);
+    }
     Matrix block;
     for (Index first = 0; first < n_ && size() > 0; first += kBlock) {
       block.resize(std::min(kBlock, n_ - first), size());
@@ -115,9 +117,7 @@ class Chain {
       hyper_.noise = std::max(residual / (d * std::max(static_cast<double>(n_) - used.sum(), 0.5)),
                               least_noise);
       const Eigen::ArrayXd own = lengths / (used * d);
-      Eigen::ArrayXd sorted = own;
-      std::sort(sorted.begin(), sorted.end());
-      if (size() > 0) hyper_.loading = sorted[(size() - 1) / 2];
+      if (size() > 0) hyper_.loading = median_by_rows(own);
       // No row could be said to have a feature shorter than twice the noise, or to lack it.
       hyper_.loading = std::max(hyper_.loading, 4 * hyper_.noise / d);
       // Under one variance, a feature far longer than the rest would be drawn as several copies.
@@ -155,6 +155,17 @@ class Chain {
 
   [[nodiscard]] Eigen::ArrayXd ridge() const { return hyper_.noise / variances_.array(); }
   [[nodiscard]] double unexplained() const { return squares_ - mean_.cwiseProduct(sums_).sum(); }
+
+  // Weighted by rows, so that many rare features cannot set it.
+  [[nodiscard]] double median_by_rows(const Eigen::ArrayXd& values) const {
+    Labels order = count_from_zero(size());
+    std::stable_sort(order.begin(), order.end(),
+                     [&](int a, int b) { return values[a] < values[b]; });
+    Index rank = 0;
+    for (double rest = shared_.trace() / 2; (rest -= shared_(order[rank], order[rank])) > 0;)
+      ++rank;
+    return values[order[rank]];
+  }
 
   double solve(Matrix shared, const RowMatrix<double>& sums, Matrix& inverse,
                RowMatrix<double>& mean) const {

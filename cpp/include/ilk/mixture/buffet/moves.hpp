@@ -102,6 +102,12 @@ class Removals {
     return cheapest(1, [&](Index k) { return cost_of_zero(Vector::Unit(chain_.size(), k)); });
   }
 
+  /// The rarest few, if they are rare. Such a feature may only make up for its rows' wrong bits.
+  [[nodiscard]] std::vector<Index> rare() const {
+    const Vector shares = chain_.shares();
+    return least(0.03, [&](Index k) { return shares[k]; });
+  }
+
   /// The few whose loadings are nearest to a blend of the others'.
   [[nodiscard]] std::vector<Index> redundant(double ratio) const {
     return cheapest(ratio, [&](Index k) { return cost_of_zero(blend(k)); });
@@ -136,22 +142,27 @@ class Removals {
   }
 
  private:
+  template <class Score>
+  [[nodiscard]] std::vector<Index> least(double limit, const Score& score) const {
+    std::vector<std::pair<double, Index>> ranked;
+    for (Index k = 0; k < chain_.size(); ++k)
+      if (const double value = score(k); value < limit) ranked.emplace_back(value, k);
+    std::ranges::sort(ranked);
+    std::vector<Index> best;
+    for (const auto& [value, k] : ranked)
+      if (best.size() < 5) best.push_back(k);
+    return best;
+  }
+
   // Features whose loss would cost under `ratio` times what it saves in the priors on Z and A.
   template <class Cost>
   [[nodiscard]] std::vector<Index> cheapest(double ratio, const Cost& cost) const {
-    std::vector<std::pair<double, Index>> ranked;
-    for (Index k = 0; k < chain_.size(); ++k) {
+    return least(ratio, [&](Index k) {
       const double rows = chain_.shared()(k, k);
       const double occam = static_cast<double>(chain_.rows().cols()) / 2 *
                            std::log1p(rows * chain_.hyper().loading / chain_.hyper().noise);
-      const double share = cost(k) / (occam - chain_.log_prior_of(rows) + 10);
-      if (share < ratio) ranked.emplace_back(share, k);
-    }
-    std::ranges::sort(ranked);
-    std::vector<Index> best;
-    for (const auto& [share, k] : ranked)
-      if (best.size() < 5) best.push_back(k);
-    return best;
+      return cost(k) / (occam - chain_.log_prior_of(rows) + 10);
+    });
   }
 
   // The weights, with 1 for k, of the blend of loadings that is nearest to zero.

@@ -148,14 +148,19 @@ class Search {
 
   // Drops a feature that lacks evidence, such as one that the sampler has only just drawn.
   bool prune() {
-    return std::ranges::any_of(Removals(chain_).faint(), [&](Index k) {
+    const Removals removals(chain_);
+    const auto drops = [&](Index k, bool rechoose) {
+      runner_->poll();
       Chain trial = chain_;
       trial.drop(k);
+      if (rechoose) trial.assign(removals.rechosen(k));
       trial.learn(kLeastNoise);
       if (trial.log_mass() < chain_.log_mass() - kEvidence) return false;
       chain_ = std::move(trial);
       return true;
-    });
+    };
+    return std::ranges::any_of(removals.faint(), [&](Index k) { return drops(k, false); }) ||
+           std::ranges::any_of(removals.rare(), [&](Index k) { return drops(k, true); });
   }
 
   bool remove(bool thorough) {

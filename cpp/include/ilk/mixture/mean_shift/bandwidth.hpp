@@ -11,11 +11,6 @@
 
 namespace ilk::mixture {
 
-struct Scale {
-  double radius = 1;      ///< of a flat kernel
-  double row_weight = 1;  ///< the weight that counts as one independent row
-};
-
 /// The bandwidth at which a kernel smooths as much as a flat one. A ball's deviation along an axis
 /// is its radius over sqrt(d + 2), but in many columns the radius mostly spans the noise.
 inline double bandwidth_for(Kernel kernel, double radius, Index dimension) {
@@ -32,7 +27,7 @@ inline std::vector<double> spacings(const RowMatrix<double>& points) {
   for (Index i = 0; i < points.rows(); i += ceil_div(points.rows(), 101)) {
     Eigen::ArrayXd squares = (points.rowwise() - points.row(i)).rowwise().squaredNorm();
     squares[i] = HUGE_VAL;
-    nearest.push_back(std::max(std::sqrt(squares.minCoeff()), 1e-140));
+    nearest.push_back(std::sqrt(squares.minCoeff()));
   }
   std::ranges::sort(nearest);
   return nearest;
@@ -49,8 +44,7 @@ inline Trial try_radius(const WeightedPoints& sample, const Scale& scale, const 
   const Smoothing flat{Kernel::kFlat, scale.radius};
   const WeightedPoints cells = fold_on_grid(sample, 2 * flat.cell_diagonal(), runner).cells;
   const Modes modes = find_modes(cells, cells, flat, runner);
-  const std::vector<bool> prominent =
-      prominent_modes(cells, modes, scale.radius, scale.row_weight, runner);
+  const std::vector<bool> prominent = prominent_modes(cells, modes, scale, runner);
   const Vector shares = modes.sizes / modes.sizes.sum();
   Trial trial{scale.radius, 0, 0, 0};
   double entropy = 0;
@@ -70,21 +64,28 @@ inline Trial try_radius(const WeightedPoints& sample, const Scale& scale, const 
 }  // namespace detail
 
 /// `sample` holds distinct points, a few thousand being enough.
-inline Scale choose_scale(const WeightedPoints& sample, const Runner& runner) {
+inline Scale choose_scale(WeightedPoints sample, const Runner& runner) {
   if (sample.size() == 1) return {};
   const std::vector<double> spacings = detail::spacings(sample.points);
   const double spacing = spacings[spacings.size() / 2];
+  require(spacing > 1e-149, "the rows are under 1e-149 apart; rescale them");
   Vector weights = sample.weights;
   std::sort(weights.begin(), weights.end());
   const double usual_weight = weights[(weights.size() - 1) / 2];
-  // Rounded values lie on a grid, where ties are separate rows and the step is the finest scale.
-  const bool rounded = spacing < 1.001 * spacings[0] &&
-                       (sample.size() <= 30 ? usual_weight >= 3 : usual_weight > weights[0]);
-  const Scale apart{spacings[0] / 3, usual_weight};
-  const bool few_and_tied = sample.size() <= (rounded ? 10 : 30) && usual_weight >= 3;
-  if (few_and_tied && !rounded) return apart;
+  const Rounding rounding = find_rounding(sample);
+  const double step = rounding.steps.maxCoeff();
 
-  Scale scale{(rounded ? 2.05 : 1) * spacing, rounded ? std::min(weights[0], 1.0) : usual_weight};
+  // A few rows that keep coming back are the clusters themselves, unless they are rounded.
+  const Scale apart{spacings[0] / 3, usual_weight};
+  const bool few_and_tied = step == 0 && sample.size() <= 30 && usual_weight >= 3;
+  if (few_and_tied && usual_weight >= static_cast<double>(sample.size())) return apart;
+
+  // Where all is rounded, ties are separate rows. Otherwise they are copies, which say no more than
+  // one row. In neither case may one heavy point pass for a cluster.
+  const bool gridded = rounding.steps.minCoeff() > 0 && spacing < 1.01 * step;
+  const double row_weight = gridded ? std::min(weights[0], 1.0) : usual_weight;
+  sample.weights = sample.weights.cwiseMin((gridded ? 4 : 2) * usual_weight);
+  Scale scale{std::max(spacing, 1.02 * step), row_weight, rounding};
   std::vector<detail::Trial> trials;
   do {
     trials.push_back(detail::try_radius(sample, scale, runner));

@@ -2,12 +2,15 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
+#include <span>
 #include <vector>
 
 #include "ilk/core/kd_tree.hpp"
 #include "ilk/mixture/mean_shift/modes.hpp"
+#include "ilk/mixture/mean_shift/rounding.hpp"
 
 namespace ilk::mixture {
 
@@ -15,41 +18,52 @@ namespace ilk::mixture {
 /// two clumps leads through the crowd.
 constexpr bool clumps_by_chance(Index dimension) { return dimension <= 3; }
 
+struct Scale {
+  double radius = 1;      ///< of a flat kernel
+  double row_weight = 1;  ///< the weight that counts as one independent row
+  Rounding rounding = {};
+};
+
 /// A mode is prominent if a ball round it holds clearly more rows than one somewhere on the way to
-/// the nearest higher mode. The square root of a Poisson count has a deviation of 1/2, so the test
-/// is on roots. `row_weight` is the weight that counts as one row.
+/// the nearest higher mode, or if it has a few rows and nothing else is near. The square root of a
+/// Poisson count has a deviation of 1/2, so the test is on roots.
 inline std::vector<bool> prominent_modes(const WeightedPoints& cells, const Modes& modes,
-                                         double radius, double row_weight, const Runner& runner) {
-  // A high mode must rise further: plateaus offer chance many places to dip.
-  const auto lowest_pass = [](double height) { return 0.96 * height - 1.15; };
-  const double least_size =
-      std::clamp(modes.sizes.sum() / 4, 2.5 * row_weight,
-                 (clumps_by_chance(cells.points.cols()) ? 7.5 : 3.5) * row_weight);
+                                         const Scale& scale, const Runner& runner) {
   const RowMatrix<double>& centres = modes.centres;
   const KdTree tree(cells.points, cells.weights);
   KdTree::Mass mass;
-  const auto root_count = [&](const Vector& x) {
-    tree.mass_within(x.data(), radius * radius, mass);
-    return std::sqrt(mass.weight / row_weight);
+  const auto root_count = [&](const Vector& x, double radii = 1) {
+    tree.mass_within(scale.rounding.snapped(x).data(), std::pow(radii * scale.radius, 2), mass);
+    return std::sqrt(mass.weight / scale.row_weight);
   };
   Vector heights(centres.rows());
   for (Index k = 0; k < centres.rows(); ++k) heights[k] = root_count(centres.row(k));
   std::vector<Index> order(centres.rows());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater{}, [&](Index k) { return heights[k]; });
+
+  const Vector rows = modes.sizes / scale.row_weight;
+  const double enough_rows = std::min(rows.sum() / 4, clumps_by_chance(centres.cols()) ? 7.5 : 3.5);
+  const auto stands_out = [&](Index k, const auto& higher_modes) {
+    if (rows[k] < 2.5) return false;
+    if (rows[k] < enough_rows) return root_count(centres.row(k), 4) < 1.001 * heights[k];
+    const auto square_to = [&](Index other) {
+      return (centres.row(other) - centres.row(k)).squaredNorm();
+    };
+    const Eigen::RowVectorXd way =
+        centres.row(std::ranges::min(higher_modes, {}, square_to)) - centres.row(k);
+    const double near = scale.radius / way.norm();
+    // A high mode must rise further: plateaus offer chance many places to dip.
+    const double pass = 0.96 * heights[k] - 1.15;
+    return std::ranges::any_of(
+        std::array{0.5, 0.375, 0.625, 0.25, near, 1.5 * near, 2.2 * near},
+        [&](double part) { return part < 0.7 && root_count(centres.row(k) + part * way) < pass; });
+  };
   std::vector<bool> prominent(centres.rows());
   prominent[order[0]] = true;
-  for (auto mode = order.begin() + 1; mode != order.end() && lowest_pass(heights[*mode]) > 0;
-       ++mode) {
-    if (modes.sizes[*mode] < least_size) continue;
+  for (std::size_t rank = 1; rank < order.size(); ++rank) {
     runner.poll();
-    const Index higher = *std::ranges::min_element(order.begin(), mode, {}, [&](Index k) {
-      return (centres.row(k) - centres.row(*mode)).squaredNorm();
-    });
-    for (const double part : {0.5, 0.375, 0.625, 0.25, 0.125})
-      if (!prominent[*mode])
-        prominent[*mode] = root_count((1 - part) * centres.row(*mode) +
-                                      part * centres.row(higher)) < lowest_pass(heights[*mode]);
+    prominent[order[rank]] = stands_out(order[rank], std::span(order).first(rank));
   }
   return prominent;
 }
