@@ -6,7 +6,6 @@
 #include <cmath>
 #include <cstdint>
 #include <numeric>
-#include <optional>
 #include <utility>
 #include <vector>
 
@@ -82,27 +81,29 @@ inline Search first_search(const Rows& rows, Index most, const Random& random,
   const Index signal = std::min(principal.signal, most);
   const Index generous = std::min({principal.scores.cols(), signal + 8, most, rows.rows() / 8});
   const std::array<Index, 4> counts = {signal, 0, generous, signal};
-  std::array<std::optional<Search>, 4> searches;
   const auto start = [&](Index s) {
     Random own = random.keyed(s);
-    std::vector<Column> columns = independent_features(principal, counts[s], own.fork(), runner);
+    Columns columns = independent_features(principal, counts[s], own.fork(), runner);
     if (std::ssize(columns) < most)
       columns.emplace_back(Column::Ones(rows.rows()));  // a background
-    searches[s].emplace(Chain(rows, std::move(columns), {}, most), own, runner).improve(true);
+    Search search(Chain(rows, std::move(columns), {}, most), own, runner);
+    search.improve(true);
+    return search;
   };
-  start(0);
+  Search best = start(0);
   // No model has fewer features than the signal has directions, or explains more than they do.
-  Search simplest = *searches[0];
+  Search simplest = best;
   simplest.simplify();
   const Chain& first = simplest.chain();
   const Index varying =
       (first.shared().diagonal().array() < static_cast<double>(rows.rows())).count();
   if (varying <= signal && first.hyper().noise < 1.02 * principal.noise + 2 * kLeastNoise)
     return simplest;
-  runner.parallel_for(3, 100 * rows.size(), [&](Index s) { start(s + 1); });
-  for (std::optional<Search>& other : searches)
-    if (other && other->beats(*searches[0])) searches[0] = std::move(other);
-  return *std::move(searches[0]);
+  std::vector<Search> others(3, best);
+  runner.parallel_for(3, 100 * rows.size(), [&](Index s) { others[s] = start(s + 1); });
+  for (Search& other : others)
+    if (other.beats(best)) best = std::move(other);
+  return best;
 }
 
 // Searches the first rows, then samples ever more of them until it has them all.

@@ -76,7 +76,7 @@ inline Scale choose_scale(WeightedPoints sample, const Runner& runner) {
   const double step = rounding.steps.maxCoeff();
 
   // A few rows that keep coming back are the clusters themselves, unless they are rounded.
-  const Scale apart{spacings[0] / 3, usual_weight};
+  Scale apart{spacings[0] / 3, usual_weight};
   const bool few_and_tied = step == 0 && sample.size() <= 30 && usual_weight >= 3;
   if (few_and_tied && usual_weight >= static_cast<double>(sample.size())) return apart;
 
