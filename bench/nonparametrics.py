@@ -101,12 +101,8 @@ def bandwidth() -> Table:
         partial(peer_shift, None, True),
     ]
     for title, tables in groups.items():
-        cells = []
-        for job in jobs:
-            runs = [(measure(job, X, runs=1), y) for X, y in tables]
-            ari = np.mean([adjusted_rand_score(y, run.results[0]) for run, y in runs])
-            cells.append(f"{ari:.2f} in {duration(sum(run.seconds for run, _ in runs))}")
-        yield [title, *cells]
+        scores = ([adjusted_rand_score(y, job(X, 0)) for X, y in tables] for job in jobs)
+        yield [title, *(f"{np.mean(each):.2f}" for each in scores)]
 
 
 def pictures(n: int, k: int, noise: float, seed: int) -> tuple[Array, Array]:

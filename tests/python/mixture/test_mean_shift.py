@@ -133,10 +133,10 @@ def test_units_and_a_far_outlier_change_nothing():
 
 
 def test_thinning_keeps_a_small_cluster_and_exact_centres():
-    X = np.random.default_rng(0).normal(size=(20_000, 5))
+    X = np.random.default_rng(0).normal(size=(30_000, 5))
     X[:12] = X[:12] / 4 + 20
     model = MeanShift(4.0).fit(X)
-    assert model.labels_.tolist() == [1] * 12 + [0] * 19_988
+    assert model.labels_.tolist() == [1] * 12 + [0] * 29_988
     ends = climb(X[[100, 0]], X, 4.0, "flat")
     np.testing.assert_allclose(model.cluster_centers_, ends, atol=0.01)
 

@@ -74,8 +74,8 @@ class KernelDensity {
 inline WeightedPoints thin_crowds(const WeightedPoints& cells, const Smoothing& smoothing,
                                   const Runner& runner) {
   // The more columns, the farther a step goes beside its sampling error.
-  const double under_kernel = std::max(1024 / static_cast<double>(cells.points.cols()), 32.0);
-  if (cells.points.cols() < 3 || cells.size() < 4096) return cells;
+  const double under_kernel = std::max(2048 / static_cast<double>(cells.points.cols()), 32.0);
+  if (cells.points.cols() < 3 || cells.size() < 16384) return cells;
   const Random random(0);
   const auto stride = static_cast<Index>(std::sqrt(static_cast<double>(cells.size())) / 6);
   std::vector<Index> chosen;
