@@ -23,6 +23,7 @@ namespace py = pybind11;
 using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
 
 void register_dirichlet_process(py::module_ module);
+void register_hmm(py::module_ module);
 void register_indian_buffet(py::module_ module);
 void register_mean_shift(py::module_ module);
 void register_mixture(py::module_ module);

@@ -14,4 +14,5 @@ PYBIND11_MODULE(ILK_MODULE, module) {
   ilk::bindings::register_mean_shift(mixture);
   ilk::bindings::register_mixture(mixture);
   ilk::bindings::register_mixture_sampler(mixture);
+  ilk::bindings::register_hmm(module.def_submodule("sequence"));
 }

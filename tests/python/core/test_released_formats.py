@@ -61,3 +61,10 @@ def test_cell_types():
     assert (found.describe()["size"].tolist(), found.grades) == ([25, 21, 19, 15], [1, 2])
     assert found.shares("treatment", counts=True).sum(axis="columns").tolist() == [40, 40]
     np.testing.assert_array_equal(found.assign(found.measures).type, found.labels)
+
+
+def test_hidden_markov_models():
+    model = ilk.load(FORMAT_1 / "gaussian_hmm.ilk")
+    assert model.score([[0, 0], [9, 9]]) == pytest.approx(-3.459786)
+    assert model.monitor_.iter == 3
+    assert ilk.load(FORMAT_1 / "categorical_hmm.ilk").score([0, 1]) == pytest.approx(np.log(0.25))

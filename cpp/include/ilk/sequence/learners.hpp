@@ -1,0 +1,220 @@
+// For each kind of emission: its options, where its learning starts, and its M step.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "ilk/sequence/categorical_emissions.hpp"
+#include "ilk/sequence/gaussian_lanes.hpp"
+
+namespace ilk::sequence {
+
+class GaussianLearner;
+
+struct GaussianOptions {
+  using Learner = GaussianLearner;
+
+  Covariance type = Covariance::kDiagonal;
+  /// Added to each state's scatter in each channel. By default 0.01, or 1% of the channel's
+  /// variance if that is less.
+  std::optional<double> scatter = std::nullopt;
+  double weight = 0;  ///< added to each state's count of frames
+  bool learn_means = true;
+  bool learn_covariances = true;
+  RowMatrix<double> means = {};        ///< where to start, if not empty
+  RowMatrix<double> covariances = {};  ///< likewise
+};
+
+class GaussianLearner {
+ public:
+  using Emissions = Gaussians;
+
+  GaussianLearner(const Sequences& data, const GaussianOptions& options)
+      : data_(data), options_(options) {
+    const Index d = data.channels();
+    require(is_diagonal(options.type) || d <= kFullChannelLimit, "there are ", d,
+            " channels; the limit for full covariances is ", kFullChannelLimit);
+    require(options.scatter.value_or(0) >= 0 && std::isfinite(options.scatter.value_or(0)) &&
+                options.weight >= 0 && std::isfinite(options.weight),
+            "the covariances' prior must be finite and not negative");
+    survey();
+    const auto frames = static_cast<double>(data.total_length());
+    Eigen::ArrayXd scatter = 0.01 * variances_.min(1.0);
+    if (options.scatter) scatter.setConstant(*options.scatter);
+    // Rounding in the sums grows with the frames, and must not make a covariance singular.
+    prior_ = {scatter.max(1e-13 * frames * variances_), options.weight};
+  }
+
+  [[nodiscard]] bool is_given() const {
+    return options_.means.size() > 0 && options_.covariances.size() > 0;
+  }
+
+  /// Every state is the whole data's Gaussian, except as the options say.
+  [[nodiscard]] Gaussians blank(Index states) const {
+    const Index d = data_.channels();
+    Gaussians gaussians{options_.type, centre_.transpose().replicate(states, 1),
+                        RowMatrix<double>::Zero(states, is_diagonal(options_.type) ? d : d * d)};
+    const Index step = gaussians.diagonal() ? 1 : d + 1;
+    for (Index j = 0; j < d; ++j)
+      gaussians.covariances.col(j * step).setConstant(
+          options_.type == Covariance::kSpherical ? variances_.mean() : variances_[j]);
+    if (options_.means.size() > 0) gaussians.means = options_.means;
+    if (options_.covariances.size() > 0) gaussians.covariances = options_.covariances;
+    require(gaussians.channels() == d, "sequence ", data_.number(0), " has ", d,
+            " channels, but the means have ", gaussians.channels());
+    return gaussians;
+  }
+
+  /// Some frames as points for k-means: standardised, with the mean for a missing value.
+  [[nodiscard]] Matrix points(const Labels& frames) const {
+    return standardised(data_.frames()(frames, Eigen::all));
+  }
+
+  /// The points that the states are known to lie at, if any.
+  [[nodiscard]] Matrix given_centres() const {
+    return options_.means.size() > 0 ? standardised(options_.means) : Matrix();
+  }
+
+  /// From guessed states. A little of the whole variance keeps a small state open to more frames.
+  void begin(Gaussians& gaussians, const GaussianSums& sums) const {
+    const GaussianPrior wide{prior_.scatter.array() + variances_ / 2, 1};
+    update_gaussians(gaussians, sums, wide, options_.means.size() == 0,
+                     options_.covariances.size() == 0);
+  }
+
+  void update(Gaussians& gaussians, const GaussianSums& sums) const {
+    update_gaussians(gaussians, sums, prior_, options_.learn_means, options_.learn_covariances);
+  }
+
+  [[nodiscard]] double log_prior(const Gaussians& gaussians) const {
+    return options_.learn_covariances ? prior_.log_density(gaussians) : 0;
+  }
+
+ private:
+  [[nodiscard]] Matrix standardised(Matrix points) const {
+    for (Index j = 0; j < points.cols(); ++j) {
+      const double scale = 1 / std::sqrt(variances_[j]);
+      for (double& value : points.col(j))
+        value = std::isnan(value) ? 0 : (value - centre_[j]) * scale;
+    }
+    return points;
+  }
+
+  // Sums about each channel's first value, so that a constant channel has a variance of exactly 0.
+  void survey() {
+    const Frames frames = data_.frames();
+    const Index d = frames.cols();
+    centre_.setZero(d);
+    for (Index j = 0; j < d; ++j) {
+      const auto column = frames.col(j);
+      const auto seen = std::find_if(column.begin(), column.end(),
+                                     [](double value) { return !std::isnan(value); });
+      if (seen != column.end()) centre_[j] = *seen;
+    }
+    Eigen::ArrayXd counts = Eigen::ArrayXd::Zero(d), sums = counts, squares = counts;
+    for (Index t = 0; t < frames.rows(); ++t) {
+      for (Index j = 0; j < d; ++j) {
+        const bool seen = !std::isnan(frames(t, j));
+        const double offset = seen ? frames(t, j) - centre_[j] : 0;
+        counts[j] += seen ? 1 : 0;
+        sums[j] += offset;
+        squares[j] += offset * offset;
+      }
+    }
+    if (!(squares < 1e270 && centre_.abs() < 1e130).all())
+      require_moderate(data_, 0, frames.rows());
+    sums /= counts.max(1.0);
+    centre_ += sums;
+    variances_ = squares / counts.max(1.0) - sums.square();
+    variances_ = (variances_ > 1e-280).select(variances_, (1e-12 * centre_.square()).max(1.0));
+  }
+
+  const Sequences& data_;
+  const GaussianOptions& options_;
+  Eigen::ArrayXd centre_, variances_;
+  GaussianPrior prior_;
+};
+
+class CategoricalLearner;
+
+struct CategoricalOptions {
+  using Learner = CategoricalLearner;
+
+  Index symbols = 0;             ///< 0 is one more than the largest in the data
+  RowMatrix<double> prior = {};  ///< Dirichlet parameters, states by symbols; flat if empty
+  bool learn = true;
+  RowMatrix<double> probabilities = {};  ///< where to start, if not empty
+};
+
+/// One more than the largest symbol.
+inline Index count_symbols(const Sequences& data) {
+  require_one_channel(data);
+  Index largest = 0;
+  for (Index t = 0; t < data.total_length(); ++t)
+    largest = std::max(largest, symbol_at(data, t, kSymbolLimit));
+  return largest + 1;
+}
+
+class CategoricalLearner {
+ public:
+  using Emissions = Categoricals;
+
+  CategoricalLearner(const Sequences& data, const CategoricalOptions& options)
+      : data_(data), options_(options) {
+    require_one_channel(data);
+    const Index symbols = is_given()             ? options.probabilities.cols()
+                          : options.symbols != 0 ? options.symbols
+                                                 : count_symbols(data);
+    require(symbols >= 1 && symbols <= kSymbolLimit, "there must be from 1 to ", kSymbolLimit,
+            " symbols, but there are ", symbols);
+    shares_.setConstant(symbols, 1 / static_cast<double>(symbols));
+    for (Index t = 0; t < data.total_length(); ++t)
+      if (const Index symbol = symbol_at(data, t, symbols); symbol >= 0) shares_[symbol] += 1;
+    shares_ /= shares_.sum();
+  }
+
+  [[nodiscard]] bool is_given() const { return options_.probabilities.size() > 0; }
+
+  [[nodiscard]] Categoricals blank(Index states) const {
+    require_prior("emissionprob_prior", options_.prior, states, shares_.size());
+    require(states * shares_.size() <= 500'000'000, "there are too many states and symbols");
+    return {is_given() ? options_.probabilities : RowMatrix<double>(shares_.replicate(states, 1))};
+  }
+
+  /// The mix of symbols round each frame, with most weight on its own. Many symbols share columns.
+  [[nodiscard]] Matrix points(const Labels& frames) const {
+    constexpr Index kReach = 3;
+    Matrix mixes = Matrix::Zero(frames.size(), std::min<Index>(shares_.size(), 61));
+    for (Index i = 0; i < frames.size(); ++i)
+      for (Index t = std::max<Index>(frames[i] - kReach, 0);
+           t <= std::min(frames[i] + kReach, data_.total_length() - 1); ++t)
+        if (const Index symbol = symbol_at(data_, t, shares_.size()); symbol >= 0)
+          mixes(i, symbol % mixes.cols()) += t == frames[i] ? 2 : 1;
+    return mixes;
+  }
+
+  [[nodiscard]] static Matrix given_centres() { return {}; }
+
+  void begin(Categoricals& categoricals, const Matrix& sums) const {
+    if (is_given()) return;
+    Matrix smoothed = sums;
+    smoothed += (0.1 * sums.rowwise().sum().array() + 1).matrix() * shares_;
+    update_distributions(categoricals.probabilities, smoothed, {});
+  }
+
+  void update(Categoricals& categoricals, const Matrix& sums) const {
+    if (options_.learn) update_distributions(categoricals.probabilities, sums, options_.prior);
+  }
+
+  [[nodiscard]] double log_prior(const Categoricals& categoricals) const {
+    return log_dirichlet(categoricals.probabilities, options_.prior);
+  }
+
+ private:
+  const Sequences& data_;
+  const CategoricalOptions& options_;
+  Eigen::RowVectorXd shares_;
+};
+
+}  // namespace ilk::sequence

@@ -1,0 +1,73 @@
+"""Users' sequences as the core takes them: all the frames end to end, and each one's length."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+Lengths = NDArray[np.int64]
+
+
+def frames_of(X: Any, lengths: ArrayLike | None = None) -> tuple[Floats, Lengths]:
+    """Frames with their lengths, a list of sequences, or an array of (sequences, frames, channels).
+
+    A list of equally long lists of numbers is the frames of one sequence, as in hmmlearn.
+    """
+    if lengths is None and _is_collection(X):
+        return collection_of(X)
+    frames = _as_frames(X, "X")
+    counts = np.asarray([len(frames)] if lengths is None else lengths)
+    if counts.ndim != 1 or not counts.size or counts.dtype.kind not in "iuf" or (counts % 1).any():
+        raise ValueError("lengths must be a list of whole numbers, one for each sequence")
+    return np.ascontiguousarray(frames), counts.astype(np.int64)
+
+
+def collection_of(sequences: Any) -> tuple[Floats, Lengths]:
+    """Each item is a sequence: (frames, channels), or (frames,) for one channel."""
+    if isinstance(sequences, np.ndarray) and sequences.ndim in (2, 3) and sequences.size:
+        count, length = sequences.shape[:2]
+        frames = _as_frames(sequences.reshape(count * length, -1), "the sequences")
+        return np.ascontiguousarray(frames), np.full(count, length)
+    if hasattr(sequences, "columns"):
+        raise ValueError("a DataFrame is one sequence; pass a list of them, such as its groups")
+    parts = [_as_frames(part, f"sequence {number}") for number, part in enumerate(sequences)]
+    if not parts:
+        raise ValueError("there are no sequences")
+    for number, part in enumerate(parts):
+        if not len(part):
+            raise ValueError(f"sequence {number} is empty")
+        if part.shape[1] != parts[0].shape[1]:
+            raise ValueError(
+                f"sequence {number} has {part.shape[1]} channels, "
+                f"but sequence 0 has {parts[0].shape[1]}"
+            )
+    return np.ascontiguousarray(np.concatenate(parts)), np.array([len(part) for part in parts])
+
+
+def _is_collection(X: Any) -> bool:
+    if isinstance(X, np.ndarray) and X.dtype != object:
+        return X.ndim == 3
+    if not isinstance(X, list | tuple | np.ndarray) or not len(X):
+        return False
+    shapes = {np.shape(item) for item in X}
+    if len(shapes) > 1 or len(shape := shapes.pop()) > 1:
+        return True
+    if len(shape) == 1 and shape[0] > 1 and not isinstance(X[0], list | tuple):
+        raise ValueError(
+            f"X is {len(X)} arrays of {shape[0]} numbers, which could be sequences or frames; "
+            "pass np.array(X)[:, :, None] for sequences, or np.array(X) for frames"
+        )
+    return False
+
+
+def _as_frames(values: Any, name: str) -> Floats:
+    try:
+        if np.iscomplexobj(values):
+            raise TypeError("they are complex")
+        frames = np.asarray(values, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold real numbers: {error}") from error
+    if frames.ndim not in (1, 2):
+        raise ValueError(f"{name} must have shape (frames, channels), but has {frames.shape}")
+    return frames[:, None] if frames.ndim == 1 else frames
